@@ -6,15 +6,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from app.llm.client import ChatModel
+from app.llm.configure import apply_model, chat_model
 from app.settings import Settings, owner_token, reveal
 from skills.context import Context
+from skills.core.host import Host
 from skills.github.client import GitHub
-from skills.host import Host
 from skills.registry import Registry
 from skills.workspace import Workspace
 
 if TYPE_CHECKING:
-    from app.llm.client import ChatModel
     from app.store import Store
 
 
@@ -54,15 +55,11 @@ class Runtime:
         return Store(self.settings)
 
     @cached_property
-    def model(self) -> "ChatModel | None":
-        from app.llm.configure import chat_model
-
+    def model(self) -> ChatModel | None:
         return chat_model(self.settings, self.host)
 
     @cached_property
-    def apply_model(self) -> "ChatModel | None":
-        from app.llm.configure import apply_model
-
+    def apply_model(self) -> ChatModel | None:
         return apply_model(self.settings, self.host)
 
     def github(self, token: str | None) -> GitHub:

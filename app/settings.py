@@ -11,11 +11,12 @@ from typing import Annotated, Any, Literal
 
 from dotenv import set_key
 from dotenv.parser import parse_stream
+from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from skills.core.model import REVIEW_BUDGET
 from skills.errors import SkillError
-from skills.model import REVIEW_BUDGET
 
 SETTINGS_FILE = "settings.env"
 
@@ -104,8 +105,6 @@ def reveal(secret: SecretStr | None) -> str | None:
 def default_home() -> Path:
     if home := os.environ.get("PREMERGE_HOME"):
         return Path(home).expanduser().resolve()
-    from platformdirs import user_data_path
-
     return user_data_path("premerge", appauthor=False).resolve()
 
 

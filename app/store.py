@@ -3,13 +3,15 @@
 import re
 import time
 from functools import cached_property
+from pathlib import Path
 
 import sqlalchemy as sql
+from filelock import FileLock
 from sqlalchemy.schema import CreateTable
 
 from app.settings import Settings, reveal
+from skills.core.workers import in_thread
 from skills.errors import SkillError
-from skills.workers import in_thread
 
 _SPENT = sql.Table(
     "premerge_spent_v1",
@@ -18,6 +20,8 @@ _SPENT = sql.Table(
     sql.Column("expires", sql.BigInteger, nullable=False),
 )
 _CLOCK_SLACK_SECONDS = 3600
+
+DATABASE_FAILURES = (sql.exc.SQLAlchemyError, OSError)
 
 
 def database_url(settings: Settings) -> str:
@@ -34,12 +38,7 @@ class Store:
 
     @cached_property
     def _engine(self) -> sql.Engine:
-        engine = sql.create_engine(database_url(self._settings), poolclass=sql.NullPool)
-        try:
-            _create(engine)
-        except sql.exc.DBAPIError:  # Postgres fails one of two that create it at the same moment
-            _create(engine)
-        return engine
+        return open_database(database_url(self._settings), _SPENT)
 
     async def spend(self, ticket_id: str, expires: int) -> bool:
         """Record that something good for one use has had it. False if it already had."""
@@ -53,14 +52,46 @@ class Store:
                 connection.execute(_SPENT.insert().values(id=ticket_id, expires=expires))
         except sql.exc.IntegrityError:
             return False
-        except (sql.exc.SQLAlchemyError, OSError) as error:
-            cause = getattr(error, "orig", None) or type(error).__name__
+        except DATABASE_FAILURES as error:
+            cause = database_fault(error)
             raise SkillError(
                 f"The store could not be written, so nothing was changed: {cause}"
             ) from None
         return True
 
 
-def _create(engine: sql.Engine) -> None:
+def jobs_url(settings: Settings) -> str:
+    """SQLite has one writer a file, so jobs get their own: intake never waits for them."""
+    url = sql.make_url(database_url(settings))
+    if url.get_backend_name() == "sqlite":
+        file = Path(url.database or "")
+        url = url.set(database=str(file.with_stem(f"{file.stem}-jobs")))
+    return url.render_as_string(hide_password=False)
+
+
+def open_database(url: str, table: sql.Table) -> sql.Engine:
+    """An engine for a database that has this table."""
+    if url.startswith("sqlite"):
+        engine = sql.create_engine(url)
+        # Changing the journal mode does not wait for other processes: it fails.
+        with FileLock(f"{engine.url.database}.lock"), engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+    else:
+        limits = {"connect_timeout": 5, "tcp_user_timeout": 10_000}
+        engine = sql.create_engine(url, pool_pre_ping=True, connect_args=limits)
+    try:
+        commit_statement(engine, CreateTable(table, if_not_exists=True))
+    except sql.exc.DBAPIError:  # Postgres fails one of two that create it at the same moment
+        commit_statement(engine, CreateTable(table, if_not_exists=True))
+    return engine
+
+
+def commit_statement(engine: sql.Engine, statement: sql.Executable) -> int:
+    """Commit one statement. The number of rows that it changed."""
     with engine.begin() as connection:
-        connection.execute(CreateTable(_SPENT, if_not_exists=True))
+        return connection.execute(statement).rowcount
+
+
+def database_fault(error: BaseException) -> str:
+    """Without the statement and its values, which SQLAlchemy adds."""
+    return str(getattr(error, "orig", None) or error) or type(error).__name__

@@ -23,12 +23,14 @@ from pathlib import Path
 
 from app.runtime import Runtime
 from app.settings import load_settings
-from skills.changes.references.dialects import dialect_of, endings_of
-from skills.changes.toolset import change_map
+from skills.checks.references.dialects import dialect_of, endings_of
+from skills.code.definitions import definitions
+from skills.code.languages import language_of
+from skills.code.syntax import syntax_errors
+from skills.code.tree import parse
 from skills.context import Context
 from skills.git.process import GitError
-from skills.structure import definitions, language_of, syntax_errors
-from skills.structure.tree import parse
+from skills.tools.changes import change_map
 
 MOST_COMMITS = 2500
 MOST_FILES = 40

@@ -11,9 +11,9 @@ from pathlib import Path
 from app.runtime import Runtime
 from app.settings import load_settings
 from skills.context import Context
-from skills.diff.toolset import get_chunk, list_chunks, load_diff
-from skills.paging import PAGE_BYTES
-from tests.diff.support import UNFILTERED, counts, everything, numstat
+from skills.core.paging import PAGE_BYTES
+from skills.tools.diff import get_chunk, list_chunks, load_diff
+from tests.change.support import UNFILTERED, counts, everything, numstat
 from tests.support.repos import GitRepo
 
 COMMITS = 40

@@ -15,7 +15,7 @@ import skills
 from benchmarks.diff_inputs import change_of
 from benchmarks.harness import PREMERGE, Report, median_ms
 from benchmarks.mcp_client import McpClient
-from skills.paging import estimate_tokens
+from skills.core.paging import estimate_tokens
 from tests.support.repos import GitRepo
 from tests.support.tools import python_packages
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.harness import PREMERGE, Report, median_ms
-from skills.structure import language_of
+from skills.code.languages import language_of
 from tests.merge.support import merged_or_none, natural_cases
 from tests.support.repos import GitRepo
 

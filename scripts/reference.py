@@ -6,8 +6,8 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from app.cli.main import cli
-from skills.markdown import code, fence, plain, table
+from app.doors.cli.main import COMMANDS, command_line
+from skills.core.markdown import code, fence, plain, table
 from skills.registry import AnySkill, Registry
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
@@ -50,7 +50,7 @@ def skills_page() -> str:
 
 
 def commands_page() -> str:
-    group = get_command(cli)
+    group = get_command(command_line(COMMANDS))
     top = group.context_class(group, info_name="premerge", terminal_width=100)
     parts = ["# Command reference", NOTICE]
     for name, command in group.commands.items():

@@ -4,15 +4,13 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from annotated_types import Ge
+from pydantic import ConfigDict, Field, ValidationError, create_model
 
+from skills.core.paging import Json
 from skills.errors import InvalidArguments, did_you_mean
-from skills.paging import Json
-
-if TYPE_CHECKING:
-    from pydantic import ValidationError
 
 RepoPath = Annotated[str | None, "Path or OWNER/REPO"]
 LocalPath = Annotated[str | None, "Path"]
@@ -42,8 +40,6 @@ class Arguments:
 
     @cached_property
     def _model(self) -> Any:
-        from pydantic import ConfigDict, create_model
-
         hints = get_type_hints(self._function, include_extras=True)
         fields: dict[str, Any] = {
             p.name: (_described(hints[p.name]), ... if p.default is p.empty else p.default)
@@ -61,8 +57,6 @@ class Arguments:
 
     def parse(self, raw: Mapping[str, Any]) -> Json:
         """Every argument, with defaults filled in. Null, or blank for an option, means unset."""
-        from pydantic import ValidationError
-
         name, fields = self._function.__name__, self._model.model_fields
         given: Json = {}
         for key, value in raw.items():
@@ -85,7 +79,7 @@ class Arguments:
             raise InvalidArguments(f"Bad arguments for {name}. {faults_of(error)}.") from None
 
 
-def faults_of(error: "ValidationError") -> str:
+def faults_of(error: ValidationError) -> str:
     """Where and why validation failed, without echoing the input."""
     faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10]]
     return "; ".join(faults)
@@ -123,8 +117,6 @@ def _without(mapping: Json, key: str) -> Json:
 
 
 def _described(hint: Any) -> Any:
-    from pydantic import Field
-
     if get_origin(hint) is not Annotated:
         return hint
     base, *notes = get_args(hint)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+from skills.core.host import Host
+from skills.core.model import REVIEW_BUDGET, Model
+from skills.core.paging import PAGE_BYTES, Json
 from skills.errors import SkillError
 from skills.git.repo import Repo
 from skills.github.client import GitHub
-from skills.host import Host
-from skills.model import REVIEW_BUDGET, Model
-from skills.paging import PAGE_BYTES, Json
 from skills.workspace import Workspace
 
 Progress = Callable[[int, int, str], None]
@@ -74,4 +75,5 @@ class Context:
 
         self.workspace.check_slug(slug)
         default = self.workspace.default_head if self.workspace.is_default(slug) else None
-        return await self.host.shared(Mirrors).open(self, slug, pull=pull, head=default)
+        mirrors = self.host.shared(Mirrors)
+        return await mirrors.open(self.github, slug, pull, default, partial(self.progress, 0, 0))

@@ -8,32 +8,45 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from importlib import import_module
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from importlib.metadata import entry_points
+from typing import (
+    Any,
+    Concatenate,
+    Generic,
+    ParamSpec,
+    TypeAlias,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    overload,
+)
 
 from skills.arguments import Arguments
 from skills.context import Context, Preview
-from skills.errors import SkillError, UnknownSkill, did_you_mean
-from skills.guard import guarded
-from skills.markdown import fence
-from skills.paging import Json, Result, clip, page_of, to_text
+from skills.core.markdown import fence
+from skills.core.paging import Json, Result, clip, page_of, to_text
+from skills.errors import DamagedMirror, SkillError, UnknownSkill, did_you_mean
 
 log = logging.getLogger("premerge.skills")
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)
 
+Function: TypeAlias = Callable[Concatenate[Context, P], Awaitable[R]]
 ENTRY_POINT_GROUP = "premerge.skills"
 
 # Each module holds skills and imports nothing heavy: `premerge call` walks them in this order.
 TOOLSETS = {
-    "git": "skills.git.toolset",
-    "compare": "skills.compare.toolset",
-    "diff": "skills.diff.toolset",
-    "edit": "skills.merge.toolset",
-    "github": "skills.github.toolset",
-    "changes": "skills.changes.toolset",
-    "review": "skills.review.toolset",
+    "git": "skills.tools.git",
+    "compare": "skills.tools.compare",
+    "diff": "skills.tools.diff",
+    "edit": "skills.tools.edit",
+    "github": "skills.tools.github",
+    "changes": "skills.tools.changes",
+    "review": "skills.tools.review",
 }
+
+T = TypeVar("T")
 
 
 class Effect(StrEnum):
@@ -46,15 +59,15 @@ class Effect(StrEnum):
 class Skill(Generic[P, R]):
     """Made by `@skill`. Calling it from Python gives the whole result, with no pages."""
 
-    function: Callable[Concatenate[Context, P], Awaitable[R]]
+    function: Function[P, R]
     effect: Effect
-    core: bool
-    network: bool
-    idempotent: bool
-    bounded: bool
-    effect_for: Callable[[Json], Effect] | None
-    previewer: Callable[..., Awaitable[Preview]] | None
-    renderer: Callable[[Any], str] | None
+    renderer: Callable[[R], str] | None = None
+    core: bool = False
+    network: bool = False
+    idempotent: bool = False
+    bounded: bool = False
+    effect_for: Callable[[Json], Effect] | None = None
+    preview: Callable[..., Awaitable[Preview]] | None = None
 
     def __call__(self, ctx: Context, /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[R]:
         return self.function(ctx, *args, **kwargs)
@@ -74,22 +87,29 @@ class Skill(Generic[P, R]):
     def bind(self, raw: Mapping[str, Any]) -> "Call":
         return Call(self, self.arguments.parse(raw))
 
-    def render(self, result: Result) -> str:
+    def render(self, result: R) -> str:
         """The result as Markdown for a person."""
         return self.renderer(result) if self.renderer else fence(to_text(result))
 
 
+class Traits(TypedDict, total=False):
+    core: bool
+    network: bool
+    idempotent: bool
+    bounded: bool
+    effect_for: Callable[[Json], Effect]
+    preview: Callable[..., Awaitable[Preview]]
+
+
+@overload
 def skill(
-    effect: Effect = Effect.READ,
-    *,
-    core: bool = False,
-    network: bool = False,
-    idempotent: bool = False,
-    bounded: bool = False,
-    effect_for: Callable[[Json], Effect] | None = None,
-    preview: Callable[..., Awaitable[Preview]] | None = None,
-    render: Callable[[Any], str] | None = None,
-) -> Callable[[Callable[Concatenate[Context, P], Awaitable[R]]], Skill[P, R]]:
+    effect: Effect = ..., **traits: Unpack[Traits]
+) -> Callable[[Function[P, R]], Skill[P, R]]: ...
+@overload
+def skill(
+    effect: Effect = ..., *, render: Callable[[R], str], **traits: Unpack[Traits]
+) -> Callable[[Function[P, R]], Skill[P, R]]: ...
+def skill(effect: Effect = Effect.READ, **traits: Any) -> Callable[[Function[P, R]], Skill[P, R]]:
     """Declare an async function, whose first argument is the `Context`, as a skill.
 
     effect: the worst it can do. `effect_for` may name a milder one for given arguments.
@@ -101,9 +121,8 @@ def skill(
     preview: takes the context and any of the skill's arguments; says what would happen.
     render: turns a whole result into Markdown, for slash commands.
     """
-    return lambda function: Skill(
-        function, effect, core, network, idempotent, bounded, effect_for, preview, render
-    )
+    renderer = traits.pop("render", None)
+    return lambda function: Skill(function, effect, renderer, **traits)
 
 
 AnySkill = Skill[..., Any]
@@ -129,7 +148,7 @@ class Call:
 
     async def preview(self, ctx: Context) -> Preview:
         """Exactly what running it would do, without doing it."""
-        previewer = self.skill.previewer
+        previewer = self.skill.preview
         if previewer is None:
             return Preview(f"Run {self.skill.name}?", fence(to_text(self.given), "json"))
         wanted = self._only(inspect.signature(previewer).parameters)
@@ -234,8 +253,6 @@ class Registry:
                 yield toolset, import_module(module).SKILLS
         if not self.plugins:
             return
-        from importlib.metadata import entry_points
-
         for point in entry_points(group=ENTRY_POINT_GROUP):
             if point.name in TOOLSETS:
                 log.warning("The plugin %s may not replace a built-in toolset.", point.value)
@@ -254,3 +271,30 @@ def _plugin_values(target: Any) -> Collection[object]:
     if inspect.ismodule(target):
         return list(vars(target).values())
     return [target] if isinstance(target, Skill) else list(target)
+
+
+async def guarded(ctx: Context, name: str, work: Callable[[], Awaitable[T]]) -> T:
+    try:
+        try:
+            return await work()
+        except DamagedMirror:  # opening it again mends it, and work on a mirror only reads
+            return await work()
+    except SkillError as error:
+        error.args = (_fit_for(ctx, str(error)),)
+        raise
+    except OSError as error:
+        # The file's name may be any path of this machine.
+        cause = error if ctx.workspace.is_owner else error.strerror or type(error).__name__
+        raise SkillError(_fit_for(ctx, f"{name} failed: {cause}")) from error
+    except Exception as error:
+        log.exception("skill crashed", extra={"skill": name})
+        raise SkillError(
+            f"{name} failed unexpectedly ({type(error).__name__}). "
+            "The premerge log has the details."
+        ) from error
+
+
+def _fit_for(ctx: Context, message: str) -> str:
+    if not ctx.workspace.is_owner:
+        message = message.replace(str(ctx.host.home), "PREMERGE_HOME")
+    return clip(message, ctx.page_bytes // 2)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import serving
+from tests.support.model_server import calls, says
 
 pytestmark = [pytest.mark.peer, pytest.mark.timeout(900)]
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -22,7 +23,7 @@ def wheel(folder):
     "source", [wheel, lambda _: f"git+{CHECKOUT.as_uri()}"], ids=["wheel", "git"]
 )
 def test_it_runs_inside_a_repository_with_folders_of_the_same_names(
-    source, repo, tmp_path, serve, monkeypatch
+    source, repo, tmp_path, model, serve, monkeypatch
 ):
     programs = tmp_path / "venv" / "bin"
     subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
@@ -39,4 +40,7 @@ def test_it_runs_inside_a_repository_with_folders_of_the_same_names(
     monkeypatch.setattr(serving, "PREMERGE", str(programs / "premerge"))
     server = serve()
     assert "cart.py" in server.chat("/changes").text
+    model.will(calls(git_log={}), says("It adds a cart."))
+    assert "It adds a cart." in server.chat("What is new?").text
+    assert "Add cart" in model.tool_results[0]
     assert "<script" in server.anonymous.get("/").text

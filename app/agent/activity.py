@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from app.agent.events import Activity, Reference
-from skills.markdown import code, plain
-from skills.paging import Result, to_json
+from skills.core.markdown import code, plain
+from skills.core.paging import Result, to_json
 from skills.registry import Call
 
 _FILE_ARGUMENTS = ("filename", "file_path")

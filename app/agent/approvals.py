@@ -10,15 +10,12 @@ import secrets
 import time
 import zlib
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
 
 from app.agent.conversation import Conversation
+from app.runtime import Runtime
 from skills.context import Preview
+from skills.core.paging import Json, to_json
 from skills.errors import SkillError
-from skills.paging import Json, to_json
-
-if TYPE_CHECKING:
-    from app.runtime import Runtime
 
 LIFETIME_SECONDS = 30 * 60
 _AUDIENCE = "premerge-confirmation-1"
@@ -41,7 +38,7 @@ class Paused:
 
 
 class Approvals:
-    def __init__(self, runtime: "Runtime", caller: str) -> None:
+    def __init__(self, runtime: Runtime, caller: str) -> None:
         self._runtime, self._caller = runtime, caller
 
     @property

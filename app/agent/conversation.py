@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from app.agent.question import Question
+from app.agent.events import Question
 from app.llm.reply import ToolCall
-from skills.markdown import count, fence
-from skills.model import Message, ModelError
-from skills.paging import PAGE_BYTES, WINDOW_BYTES_PER_TOKEN, clip, to_json, window_cost
+from skills.core.markdown import count, fence
+from skills.core.model import Message, ModelError
+from skills.core.paging import PAGE_BYTES, WINDOW_BYTES_PER_TOKEN, clip, to_json, window_cost
 
 _DROPPED = "[This result was dropped to fit the window. Call the skill again if you need it.]"
 _LEAST_BYTES = 200

@@ -11,9 +11,9 @@ from app.agent.prompt import system_prompt
 from app.llm.client import ChatModel
 from app.llm.reply import ToolCall
 from skills.context import Context, Preview
+from skills.core.model import ModelError
+from skills.core.paging import to_text
 from skills.errors import InvalidArguments, NotAllowed, SkillError
-from skills.model import ModelError
-from skills.paging import to_text
 from skills.registry import Call, Effect, Registry
 
 MAX_ROUNDS = 25

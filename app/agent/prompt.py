@@ -5,9 +5,9 @@ from importlib.resources import files
 from string import Template
 
 from skills.context import Context
+from skills.core.paging import to_json
 from skills.errors import SkillError
 from skills.git.refs import current_branch
-from skills.paging import to_json
 
 _TEMPLATE = Template(files("app.agent").joinpath("prompt.md").read_text("utf-8").strip())
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from app.agent import activity
 from app.agent.events import Emit, Text
+from skills.change.grammar import open_change
+from skills.change.listing import overview
 from skills.context import Context
+from skills.core.markdown import code, table
+from skills.core.paging import Json
 from skills.errors import InvalidArguments, did_you_mean
-from skills.guard import guarded
-from skills.markdown import code, table
-from skills.paging import Json
-from skills.registry import Registry
+from skills.registry import Registry, guarded
 
 _COMMAND = re.compile(r"/([A-Za-z]+)(?:\s+(.*))?", re.DOTALL)
 _LONGEST_ARGUMENTS = 10_000
@@ -104,10 +105,11 @@ async def run(name: str, text: str, ctx: Context, registry: Registry, emit: Emit
         raise InvalidArguments(f"Usage: {command.usage}")
     call = registry.get(command.skill).bind(arguments)
     if name == "diff":  # a person wants the diff itself, where a model wants its chunks
-        from skills.diff.overview import overview
 
-        source = call.arguments["source"]
-        emit(Text(await guarded(ctx, "/diff", lambda: overview(ctx, source, None))))
+        async def shown() -> str:
+            return await overview(await open_change(ctx, call.arguments["source"]))
+
+        emit(Text(await guarded(ctx, "/diff", shown)))
         return
     emit(activity.starting(call))
     result = await call.whole(ctx)

@@ -5,8 +5,8 @@ from functools import lru_cache
 from itertools import chain, zip_longest
 
 from app.agent.conversation import cost
+from skills.core.paging import Json
 from skills.errors import SkillError
-from skills.paging import Json
 from skills.registry import AnySkill, Registry
 
 LOADER = "load_toolset"

@@ -8,13 +8,12 @@ from dataclasses import dataclass, replace
 from app.agent import slash
 from app.agent.approvals import Approvals, BadTicket
 from app.agent.conversation import Conversation, page_bytes
-from app.agent.events import Emit, Event, Failure, Progress, Text
+from app.agent.events import Emit, Event, Failure, Progress, Question, Text
 from app.agent.loop import Loop
-from app.agent.question import Question
 from app.llm.client import ChatModel
 from skills.context import Context
+from skills.core.model import ModelError
 from skills.errors import SkillError
-from skills.model import ModelError
 from skills.registry import Registry
 
 log = logging.getLogger("premerge.agent")

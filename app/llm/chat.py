@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from app.llm.reply import ProviderError, Reply, ToolCall, arguments_text, extended
-from skills.model import Message, Usage
-from skills.paging import Json
+from skills.core.model import Message, Usage
+from skills.core.paging import Json
 
 PATH = "/chat/completions"
 MAX_TOKENS_FIELD = "max_tokens"

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from app.llm import chat, responses
 from app.llm.reply import ProviderError, Reply
-from skills.host import Host
-from skills.model import Completion, Message, ModelError, Usage
-from skills.paging import Json, clip, estimate_tokens, to_json
-from skills.redact import redact
+from skills.core.host import Host
+from skills.core.model import Completion, Message, ModelError, Usage
+from skills.core.paging import Json, clip, estimate_tokens, to_json
+from skills.core.secrets import redact
 
 if TYPE_CHECKING:
     from app.llm.stream import Reader

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from app.llm.client import ChatModel
 from app.settings import Settings, reveal
-from skills.host import Host
+from skills.core.host import Host
 
 HOSTED_WINDOW = 128_000
 LOOPBACK_WINDOW = 4096

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import orjson
 
-from skills.model import Message, ModelError, Usage
-from skills.paging import Json, to_text
+from skills.core.model import Message, ModelError, Usage
+from skills.core.paging import Json, to_text
 
 MAX_ARGUMENTS = 1_000_000
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from app.llm.reply import ProviderError, Reply, ToolCall, extended
-from skills.model import Message, Usage
-from skills.paging import Json
+from skills.core.model import Message, Usage
+from skills.core.paging import Json
 
 PATH = "/responses"
 MAX_TOKENS_FIELD = "max_output_tokens"

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 
-const target = join(import.meta.dirname, "../../app/web/static/vendor");
+const target = join(import.meta.dirname, "../../app/doors/web/static/vendor");
 const libraries = {
   "markdown-it": "dist/browser/markdown-it.umd.min.js",
   dompurify: "dist/purify.min.js",

@@ -1,1 +1,1 @@
-"""Git: the one doorway, and the skills built on it."""
+"""The one doorway to git, and what git says about a repository."""

@@ -8,14 +8,14 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from skills.core.secrets import redact
+from skills.core.workers import in_thread
 from skills.errors import SkillError
-from skills.redact import redact
-from skills.workers import in_thread
 
 READ_SECONDS = 60
 SLOW_SECONDS = 600
@@ -217,3 +217,19 @@ def _signal_group(pid: int, number: int) -> None:
     if sys.platform != "win32":
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, number)
+
+
+def excluding(paths: Iterable[str]) -> list[str]:
+    return [f":(exclude,literal){path}" for path in paths]
+
+
+def nul_list(paths: Iterable[str]) -> bytes:
+    """Input for a command that takes `-z --stdin`."""
+    return "".join(f"{path}\0" for path in paths).encode(errors="surrogateescape")
+
+
+def said(*outputs: Output) -> str:
+    """All that git printed, without its hints and redrawn progress lines."""
+    parts = (part for output in outputs for part in (output.stderr, redact(output.text)))
+    lines = (line.rstrip().rpartition("\r")[2] for line in "\n".join(parts).split("\n"))
+    return "\n".join(line for line in lines if line and not line.startswith("hint:"))

@@ -1,21 +1,16 @@
 """From the names that people use to commits: branches, the default base, merge bases."""
 
+import os
 import re
-from dataclasses import dataclass, field
 
 from skills.errors import SkillError, did_you_mean
 from skills.git.repo import Repo
-from skills.paging import Json
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 class NoCommits(SkillError):
     """The current branch has no commits yet."""
-
-
-class NoBase(SkillError):
-    """Nothing says which branch is the base."""
 
 
 def check_name(name: str, what: str = "branch or commit") -> str:
@@ -83,12 +78,15 @@ def is_shallow(repo: Repo) -> bool:
     return (repo.common_dir / "shallow").exists()
 
 
-def split_range(text: str) -> tuple[str, str, str] | None:
-    """`A..B` or `A...B` as its two ends with the dots between them. A missing end is HEAD."""
+def split_range(text: str) -> tuple[str | None, str, str | None] | None:
+    """`A..B` or `A...B` as its two ends with the dots between them.
+
+    A missing start stands for the base branch, and a missing end for the current one.
+    """
     for dots in ("...", ".."):
         start, found, end = text.partition(dots)
         if found:
-            return start or "HEAD", dots, end or "HEAD"
+            return start.strip() or None, dots, end.strip() or None
     return None
 
 
@@ -102,74 +100,16 @@ async def current_branch(repo: Repo) -> str | None:
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
 
 
-async def default_base(repo: Repo) -> str:
-    """A pull request's own base, else the remote's HEAD, else main, else master."""
-    if repo.base:
-        return repo.base
-    if repo.slug:
-        return (await repo.git("symbolic-ref", "HEAD")).text.removeprefix("refs/heads/")
-    usual = ["refs/heads/main", "refs/heads/master"]
-    usual += ["refs/remotes/origin/main", "refs/remotes/origin/master"]
-    listed = await repo.git(
-        "for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/*/HEAD", *usual
-    )
-    targets = dict(line.split(" ") for line in listed.text.split("\n") if line)
-    heads = [targets.get("refs/remotes/origin/HEAD"), *targets.values()]
-    for name in (*filter(None, heads), *(name for name in usual if name in targets)):
-        return name.removeprefix("refs/heads/").removeprefix("refs/remotes/")
-    await resolve(repo, "HEAD")
-    raise NoBase(
-        f"{repo.name} has no remote HEAD, main or master to compare with. Name the base branch."
-    )
+def rebased_branch(repo: Repo) -> str | None:
+    """The branch that a rebase under way has detached HEAD from."""
+    for folder in ("rebase-merge", "rebase-apply"):
+        if (file := repo.git_dir / folder / "head-name").is_file():
+            name = os.fsdecode(file.read_bytes()).strip()
+            return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
+    return None
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """Two branches, and the commit where they parted."""
-
-    base_name: str
-    head_name: str
-    base: str
-    head: str
-    merge_base: str
-    ahead: tuple[str, ...] = field(default=(), repr=False)
-    """The commits that only `head` has, newest first."""
-    behind: int = 0
-
-    @property
-    def label(self) -> str:
-        return f"{self.base_name}...{self.head_name}"
-
-    def describe(self) -> Json:
-        return {"compared": self.label, "merge_base": self.merge_base[:12]}
-
-
-async def compare(repo: Repo, base: str | None = None, head: str | None = None) -> Comparison:
-    """As a pull request compares them. The defaults: the default base and the current branch."""
-    named, base = base, base or await default_base(repo)
-    exact = base if named else f"refs/heads/{base}"  # the default is a branch, never a tag
-    branch, base_commit, head_commit = await find_commits(repo, exact, base, head or "HEAD")
-    head_commit = head_commit or await resolve(repo, head or "HEAD")
-    base_commit = branch or base_commit or await resolve(repo, base)
-    head = head or await current_branch(repo) or "HEAD"
-    walk = ("rev-list", "--left-right", "--boundary", f"{head_commit}...{base_commit}", "--")
-    marked = (await repo.git(*walk)).text.split()
-    ahead, behind, shared = ([c[1:] for c in marked if c[0] == mark] for mark in "<>-")
-    merge_base = await _merge_base(repo, base_commit, head_commit, shared)
-    if not merge_base:
-        why = (
-            "This clone is shallow: run `git fetch --unshallow` and try again."
-            if is_shallow(repo)
-            else "Their histories are unrelated."
-        )
-        raise SkillError(f"{base} and {head} have no merge base. {why}")
-    return Comparison(base, head, base_commit, head_commit, merge_base, tuple(ahead), len(behind))
-
-
-async def _merge_base(repo: Repo, base: str, head: str, shared: list[str]) -> str:
-    """Usually plain from the commits where the two sides meet, which saves a second walk."""
-    if base == head or base in shared:
-        return base
-    if len(shared) == 1:
-        return shared[0]
-    return (await repo.git("merge-base", base, head, ok=(0, 1))).text
+def merge_heads(repo: Repo) -> list[str]:
+    """The commits that a merge under way is bringing in."""
+    file = repo.git_dir / "MERGE_HEAD"
+    return file.read_text("ascii").split() if file.is_file() else []

@@ -1,16 +1,10 @@
 """Talking to a remote, and fetching."""
 
-from skills.arguments import LocalPath
-from skills.context import Context, Preview
+from skills.core.secrets import redact
 from skills.errors import SkillError, did_you_mean
 from skills.git import refs
-from skills.git.process import SLOW_SECONDS, Output
+from skills.git.process import SLOW_SECONDS, Output, said
 from skills.git.repo import Repo
-from skills.git.writing import said, writing
-from skills.markdown import code
-from skills.paging import Json
-from skills.redact import redact
-from skills.registry import Effect, skill
 
 _NO_DIALOGS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never"}
 _SIGN_IN = ("terminal prompts disabled", "Authentication failed", "Permission denied (", "Host key")
@@ -48,7 +42,7 @@ async def upstream_branch(repo: Repo, remote: str, branch: str) -> str | None:
 
 
 async def remote_url(repo: Repo, remote: str, *, push: bool = False) -> str:
-    return (await repo.git("remote", "get-url", *["--push"] * push, "--", remote)).text
+    return (await repo.git("remote", "get-url", *(["--push"] if push else []), "--", remote)).text
 
 
 async def over_network(repo: Repo, *args: str) -> Output:
@@ -78,8 +72,7 @@ def no_such_branch(remote: str, branch: str, known: dict[str, str]) -> SkillErro
     return SkillError(f"{remote} has no branch {branch!r}.{hint}")
 
 
-async def fetch(ctx: Context, repo: Repo, remote: str, branch: str | None) -> Output:
-    ctx.progress(0, 0, f"Fetching from {remote}")
+async def fetch(repo: Repo, remote: str, branch: str | None) -> Output:
     wanted = [f"refs/heads/{branch}"] if branch else []  # a tag of the same name would win
     output = await over_network(repo, "fetch", "--", remote, *wanted)
     if branch and "couldn't find remote ref" in output.stderr:
@@ -87,25 +80,3 @@ async def fetch(ctx: Context, repo: Repo, remote: str, branch: str | None) -> Ou
     if output.code:
         raise SkillError(f"Fetching from {remote} failed.\n{said(output)}")
     return output
-
-
-async def _preview(ctx: Context, remote: str, branch: str | None, repo_path: LocalPath) -> Preview:
-    repo = await ctx.repo(repo_path, write=True)
-    await check_remote(repo, remote, branch)
-    url = redact(await remote_url(repo, remote))
-    return Preview(
-        f"Fetch from {remote}?",
-        f"Fetch {code(branch) if branch else 'all branches'} from {code(url)} into "
-        f"{code(repo.name)}. Files in the work tree stay as they are.",
-    )
-
-
-@skill(Effect.WRITE, network=True, idempotent=True, preview=_preview)
-async def git_fetch(
-    ctx: Context, remote: str = "origin", branch: str | None = None, repo_path: LocalPath = None
-) -> Json:
-    """Update the remote-tracking branches."""
-    async with writing(ctx, repo_path) as repo:
-        await check_remote(repo, remote, branch)
-        output = await fetch(ctx, repo, remote, branch)
-    return {"remote": remote, "output": said(output) or "Already up to date."}

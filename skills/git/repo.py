@@ -1,11 +1,13 @@
 """A repository on disk, found without starting a process."""
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
+from skills.core.caches import digest
 from skills.errors import SkillError
 from skills.git.process import READ_SECONDS, Output, run_git
 
@@ -32,6 +34,11 @@ class Repo:
     def name(self) -> str:
         """What to call it in a result. A mirror's place on disk is nobody's business."""
         return self.slug or str(self.path)
+
+    @property
+    def key(self) -> str:
+        """Names its folders in PREMERGE_HOME. The same for all its worktrees."""
+        return digest(os.path.normcase(self.common_dir))[:16]
 
     def require_work_tree(self) -> Path:
         if self.work_tree is None:
@@ -89,3 +96,17 @@ def bare_around(path: Path) -> Repo | None:
 
 def _pointer(file: Path, prefix: str = "") -> Path:
     return (file.parent / os.fsdecode(file.read_bytes()).strip().removeprefix(prefix)).resolve()
+
+
+class GitTooOld(SkillError):
+    """The installed git lacks something that this skill needs."""
+
+
+async def require_git(repo: Repo, least: tuple[int, int], purpose: str) -> None:
+    """Call it once a command has failed: asking first would cost every call a process."""
+    installed = (await repo.git("version")).text
+    if tuple(map(int, re.findall(r"\d+", installed)[:2])) < least:
+        raise GitTooOld(
+            f"{purpose} needs git {least[0]}.{least[1]} or later, and this is {installed}. "
+            "Upgrade git."
+        )

@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NotRequired, TypedDict
 
-from skills.arguments import LocalPath
-from skills.context import Context
-from skills.git.paths import outside_home
+from skills.core.workers import unless_brief
 from skills.git.process import Output
 from skills.git.repo import Repo
-from skills.paging import Json
-from skills.registry import skill
-from skills.workers import in_thread
 
 _OPERATIONS = {
     "rebase-apply/applying": "am",
@@ -20,8 +16,6 @@ _OPERATIONS = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
-_BRIEF_BYTES = 50_000
-"""Less is parsed sooner than a thread wakes."""
 _FIELDS_BEFORE_PATH = {"1": 8, "2": 9, "u": 10, "?": 1}
 
 
@@ -75,7 +69,7 @@ async def read_status(repo: Repo, pathspecs: Sequence[str] = ()) -> Status:
     repo.require_work_tree()
     options = ("--porcelain=v2", "-z", "--branch", "--ahead-behind", "--renames", "-uall")
     output = await repo.git("status", *options, "--", *pathspecs)
-    return _parse(output) if len(output.stdout) < _BRIEF_BYTES else await in_thread(_parse, output)
+    return await unless_brief(_parse, output, size=len(output.stdout))
 
 
 def _parse(output: Output) -> Status:
@@ -110,9 +104,29 @@ def way_out(verb: str | None) -> str:
     return f"A {verb} is in progress. {resolve} and {finish}; or run `git {verb} --abort`."
 
 
-async def status_report(ctx: Context, repo: Repo) -> Json:
-    status = await read_status(repo, outside_home(ctx, repo))
-    report: Json = {"branch": status.branch, "is_clean": not status.entries}
+class StatusReport(TypedDict):
+    branch: str | None
+    is_clean: bool
+    changed_files: int
+    status: list[str]
+    staged: list[str]
+    upstream: NotRequired[str]
+    ahead_by: NotRequired[int]
+    behind_by: NotRequired[int]
+    in_progress: NotRequired[str]
+    conflicted: NotRequired[list[str]]
+    note: NotRequired[str]
+
+
+async def status_report(repo: Repo, limits: Sequence[str]) -> StatusReport:
+    status = await read_status(repo, limits)
+    report = StatusReport(
+        branch=status.branch,
+        is_clean=not status.entries,
+        changed_files=len(status.entries),
+        status=[str(entry) for entry in status.entries],
+        staged=[entry.path for entry in status.entries if entry.staged],
+    )
     if upstream := status.headers.get("branch.upstream"):
         report["upstream"] = upstream
     if distance := status.headers.get("branch.ab"):
@@ -125,14 +139,4 @@ async def status_report(ctx: Context, repo: Repo) -> Json:
         report["note"] = "There are no commits yet."
     elif status.branch is None:
         report["note"] = f"HEAD is detached at {status.head[:12]}."
-    return report | {
-        "changed_files": len(status.entries),
-        "status": [str(entry) for entry in status.entries],
-        "staged": [entry.path for entry in status.entries if entry.staged],
-    }
-
-
-@skill(core=True)
-async def git_status(ctx: Context, repo_path: LocalPath = None) -> Json:
-    """List uncommitted files (modified, staged, untracked) and name the current branch."""
-    return await status_report(ctx, ctx.local_repo(repo_path))
+    return report

@@ -1,1 +1,1 @@
-"""GitHub: the REST client, repository mirrors, and the issue skills."""
+"""GitHub: the REST client, and copies of repositories."""

@@ -3,14 +3,17 @@
 import asyncio
 import json
 import time
-from collections import OrderedDict
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
+from urllib.parse import urlencode
 
+from cachetools import LRUCache
+
+from skills.core.caches import sized_cache
+from skills.core.host import Host
+from skills.core.secrets import redact
 from skills.errors import SkillError
-from skills.host import Host
-from skills.redact import redact
 
 if TYPE_CHECKING:
     import httpx
@@ -46,20 +49,9 @@ class _Page:
     etag: str | None
 
 
-class _Etags:
+def _etags(host: Host) -> LRUCache[Hashable, _Page]:
     """Answers by token and URL. Each is revalidated before use, so access is always checked."""
-
-    def __init__(self, host: Host) -> None:
-        self.pages: OrderedDict[tuple[str | None, str], _Page] = OrderedDict()
-        self._bytes = 0
-
-    def keep(self, key: tuple[str | None, str], page: _Page) -> None:
-        if old := self.pages.pop(key, None):
-            self._bytes -= len(old.content) + 1024
-        self.pages[key] = page
-        self._bytes += len(page.content) + 1024
-        while self._bytes > _CACHE_BYTES:
-            self._bytes -= len(self.pages.popitem(last=False)[1].content) + 1024
+    return sized_cache(_CACHE_BYTES, lambda page: len(page.content) + 1024)
 
 
 @dataclass(frozen=True)
@@ -91,20 +83,18 @@ class GitHub:
         return _decode(response.content or b"null", method, path)
 
     def _url(self, path: str, params: Mapping[str, str | int]) -> str:
-        from urllib.parse import urlencode
-
         return f"{self.api_url}{path}" + (f"?{urlencode(params)}" if params else "")
 
     async def _get(self, url: str) -> _Page:
-        etags, key = self.host.shared(_Etags), (self.token, url)
-        known = etags.pages.get(key)
+        etags, key = self.host.shared(_etags), (self.token, url)
+        known = etags.get(key)
         response = await self._request("GET", url, etag=known.etag if known else None)
         if known and response.status_code == 304:
             return known
         following = response.links.get("next", {}).get("url")
         page = _Page(response.content, following, response.headers.get("etag"))
         if page.etag:
-            etags.keep(key, page)
+            etags[key] = page
         return page
 
     async def _request(
@@ -135,7 +125,7 @@ class GitHub:
     ) -> "httpx.Response":
         import httpx
 
-        from skills.bounded import Bounded
+        from skills.core.bounded import Bounded
 
         if not url.startswith(f"{self.api_url}/"):
             raise GitHubError("GitHub pointed to another host. The token was not sent there.")
@@ -161,7 +151,7 @@ class GitHub:
             lasting = slow or isinstance(error, GitHubError | httpx.ConnectError)
             raise (GitHubError if lasting else _Dropped)(
                 f"Could not reach GitHub at {redact(self.api_url)}: "
-                f"{why.rstrip('.') or type(error).__name__}.{_UNSURE * (method != 'GET')}"
+                f"{why.rstrip('.') or type(error).__name__}.{(_UNSURE if method != 'GET' else '')}"
             ) from None
 
     def _explain(self, response: "httpx.Response") -> GitHubError:
@@ -178,7 +168,7 @@ class GitHub:
             404: f"GitHub has no {what}, or {private}.",
             410: f"{what} is gone from GitHub: {said}",
         }
-        unsure = _UNSURE * (status >= 500 and response.request.method != "GET")
+        unsure = _UNSURE if status >= 500 and response.request.method != "GET" else ""
         return GitHubError(advice.get(status, f"GitHub answered {status}: {said}{unsure}"), status)
 
 
@@ -198,7 +188,9 @@ def _decode(content: bytes, method: str, path: str) -> Any:
         if (fault := fault_in(answer, method, path)) is None:
             return answer
         problem = f"not what GitHub sends ({fault})"
-    raise GitHubError(f"GitHub's answer was {problem}. {_CHECK_URL}{_UNSURE * (method != 'GET')}")
+    raise GitHubError(
+        f"GitHub's answer was {problem}. {_CHECK_URL}{(_UNSURE if method != 'GET' else '')}"
+    )
 
 
 def _message(response: "httpx.Response") -> str:

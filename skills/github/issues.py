@@ -1,227 +1,121 @@
-"""Skills for issues and pull requests."""
+"""Issues and their comments, as results and as Markdown."""
 
-import asyncio
-from typing import Annotated, Literal
+from typing import NotRequired, TypedDict, cast
 
-from annotated_types import Ge, MaxLen, MinLen
-
-from skills.arguments import Page
-from skills.context import Context, Preview
-from skills.errors import NotAllowed, SkillError
-from skills.github.render import render_issue
-from skills.markdown import code, fence
-from skills.paging import Json, clip, to_json
-from skills.registry import Effect, skill
-from skills.workspace import SLUG
-
-Number = Annotated[int, Ge(1)]
-Body = Annotated[str, MaxLen(65_536)]
-
-_SEARCH_LIMIT = 1000
-_FOUND_BYTES = 600
+from skills.core.markdown import code, count, plain
+from skills.core.paging import Json
+from skills.github.client import GitHub
 
 
-def _slug(ctx: Context, owner: str, repo: str) -> str:
-    """Models often put OWNER/REPO whole in one of the two."""
-    owner, repo = owner.removesuffix(f"/{repo}"), repo.removeprefix(f"{owner}/")
-    slug = f"{owner}/{repo}"
-    ctx.workspace.check_slug(slug)
-    return slug
+class IssueSummary(TypedDict):
+    number: int
+    title: str
+    state: str
+    author: str
+    labels: NotRequired[list[str]]
+    url: str
+    note: NotRequired[str]
 
 
-def _login(item: Json) -> str:
+class Extras(TypedDict, total=False):
+    """Fields that are passed on as GitHub gives them, where it does."""
+
+    created_at: str
+    closed_at: str
+    merged_at: str
+    submitted_at: str
+    state_reason: str
+    draft: bool
+    mergeable_state: str
+    commits: int
+    changed_files: int
+    additions: int
+    deletions: int
+    path: str
+    line: int
+
+
+class Post(Extras):
+    author: str
+    body: str
+
+
+class Whereabouts(TypedDict, total=False):
+    moved_to: str
+    is_pull_request: bool
+    assignees: list[str]
+
+
+class Issue(IssueSummary, Extras, Whereabouts):
+    body: str
+    total_comments: int
+    comments: list[Post]
+
+
+class PullRequestDetails(IssueSummary, Extras):
+    base: str
+    head: str
+    source: str
+    body: str
+    reviews: list[Post]
+    comments: list[Post]
+    review_comments: list[Post]
+
+
+def login_of(item: Json) -> str:
     """GitHub shows a deleted account as ghost."""
     return str((item.get("user") or {}).get("login", "ghost"))
 
 
-def _summary(issue: Json) -> Json:
+def summary_of(issue: Json) -> IssueSummary:
     labels = issue.get("labels") or []
     return {
         "number": issue["number"],
         "title": issue["title"],
         "state": issue["state"],
-        "author": _login(issue),
+        "author": login_of(issue),
         "labels": [label if isinstance(label, str) else label["name"] for label in labels],
         "url": issue["html_url"],
     }
 
 
-def _present(item: Json, *names: str) -> Json:
-    return {name: item[name] for name in names if item.get(name)}
+def present(item: Json, *names: str) -> Extras:
+    return cast(Extras, {name: item[name] for name in names if item.get(name)})
 
 
-async def _posts(ctx: Context, path: str, *extra: str) -> list[Json]:
+async def read_posts(github: GitHub, path: str, *extra: str) -> list[Post]:
     return [
         {
-            "author": _login(post),
-            **_present(post, "created_at", "submitted_at", *extra),
+            "author": login_of(post),
+            **present(post, "created_at", "submitted_at", *extra),
             "body": post.get("body") or "",
         }
-        async for post in ctx.github.items(path)
+        async for post in github.items(path)
     ]
 
 
-def _home_of(ctx: Context, item: Json) -> str:
-    """Where an issue lives now: after a rename or a transfer, not where it was asked for."""
-    slug = "/".join(item["html_url"].split("/")[-4:-2])
-    ctx.workspace.check_slug(slug)
-    return slug
+def _quoted(body: str) -> str:
+    """The author's own Markdown, set apart so that an open code fence ends with it."""
+    return "\n".join(f"> {line}".rstrip() for line in body.strip().splitlines()) or "*No text.*"
 
 
-@skill(core=True, network=True, render=render_issue)
-async def get_github_issue(ctx: Context, owner: str, repo: str, issue_number: Number) -> Json:
-    """Get a GitHub issue: its title, state, body and all comments."""
-    asked = _slug(ctx, owner, repo)
-    issue = await ctx.github.get(f"/repos/{asked}/issues/{issue_number}")
-    slug, number = _home_of(ctx, issue), issue["number"]
-    result = _summary(issue) | _present(issue, "state_reason", "created_at", "closed_at")
-    if (slug.lower(), number) != (asked.lower(), issue_number):
-        result["moved_to"] = f"{slug}#{number}"
-    if "pull_request" in issue:
-        result["is_pull_request"] = True
-    if assignees := issue.get("assignees"):
-        result["assignees"] = [user["login"] for user in assignees]
-    comments = []
-    if issue.get("comments") != 0:
-        comments = await _posts(ctx, f"/repos/{slug}/issues/{number}/comments")
-    body = issue.get("body") or ""
-    return {**result, "body": body, "total_comments": len(comments), "comments": comments}
-
-
-@skill(core=True, network=True)
-async def get_pull_request(ctx: Context, owner: str, repo: str, pull_number: Number) -> Json:
-    """Get a pull request with its reviews and comments. For its diff, use the `source` returned."""
-    pull = await ctx.github.get(f"/repos/{_slug(ctx, owner, repo)}/pulls/{pull_number}")
-    slug = _home_of(ctx, pull)
-    comments, reviews, inline = await asyncio.gather(
-        _posts(ctx, f"/repos/{slug}/issues/{pull_number}/comments"),
-        _posts(ctx, f"/repos/{slug}/pulls/{pull_number}/reviews", "state"),
-        _posts(ctx, f"/repos/{slug}/pulls/{pull_number}/comments", "path", "line"),
-    )
-    counts = ("commits", "changed_files", "additions", "deletions")
-    return {
-        **_summary(pull),
-        "state": "merged" if pull.get("merged") else pull["state"],
-        "base": pull["base"]["ref"],
-        "head": pull["head"].get("label") or pull["head"]["ref"],
-        "source": f"{slug}#{pull_number}",
-        **_present(pull, "draft", "mergeable_state", "created_at", "merged_at", *counts),
-        "body": pull.get("body") or "",
-        "reviews": reviews,
-        "comments": comments,
-        "review_comments": inline,
-    }
-
-
-@skill(network=True, bounded=True)
-async def search_github_issues(
-    ctx: Context,
-    query: Annotated[
-        str, MinLen(1), MaxLen(1000), "Words and qualifiers such as is:pr or label:bug"
-    ],
-    owner: str | None = None,
-    repo: str | None = None,
-    state: Literal["open", "closed"] | None = None,
-    page: Page = 1,
-) -> Json:
-    """Search GitHub issues, or with is:pr pull requests."""
-    query = _scoped(ctx, query, owner, repo, state)
-    per_page = max(1, min(25, ctx.page_bytes // _FOUND_BYTES - 1))
-    found = await ctx.github.get("/search/issues", q=query, per_page=per_page, page=page)
-    total: int = found["total_count"]
-    issues = [_summary(item) for item in found["items"] if _in_reach(ctx, item)]
-    result = {"query": query, "total": total, "issues": issues}
-    if found.get("incomplete_results") or total > _SEARCH_LIMIT:
-        result["note"] = "GitHub did not return every match. Narrow the query."
-    if len(to_json(result)) > ctx.page_bytes - 100:
-        note = f"{result.get('note', '')} Labels are left out, and long titles cut, to fit."
-        result |= {"issues": [_brief(issue) for issue in issues], "note": note.strip()}
-    return {
-        **result,
-        "next_page": page + 1 if page * per_page < min(total, _SEARCH_LIMIT) else None,
-    }
-
-
-def _brief(issue: Json) -> Json:
-    """Within its share of a page, so that none of the page's issues is lost."""
-    kept = {name: value for name, value in issue.items() if name != "labels"}
-    return {**kept, "title": clip(issue["title"], _FOUND_BYTES // 3)}
-
-
-def _scoped(
-    ctx: Context, query: str, owner: str | None, repo: str | None, state: str | None
-) -> str:
-    words = query.lower().split()
-    slug = _slug(ctx, owner, repo) if owner and repo else repo or ctx.workspace.only_repo
-    if slug:
-        ctx.workspace.check_slug(slug)
-        query += f" repo:{slug}"
-    elif owner:
-        if not SLUG.fullmatch(f"{owner}/any"):
-            raise SkillError(f"{owner!r} is not a GitHub account name.")
-        query += f" user:{owner}"
-    if not {"is:issue", "is:pr", "is:pull-request", "type:issue", "type:pr"}.intersection(words):
-        query += " is:issue"  # GitHub requires one kind or the other for some tokens
-    return f"{query} state:{state}" if state else query
-
-
-def _in_reach(ctx: Context, item: Json) -> bool:
-    """A query can name more repositories than the one that we add to it."""
-    try:
-        _home_of(ctx, item)
-    except NotAllowed:
-        return False
-    return True
-
-
-def _writable(ctx: Context, owner: str, repo: str) -> str:
-    slug = _slug(ctx, owner, repo)
-    if not ctx.github.token:
-        raise SkillError("Writing to GitHub needs a token. Set GITHUB_TOKEN.")
-    return slug
-
-
-async def _preview_issue(
-    ctx: Context, owner: str, repo: str, title: str, body: str, labels: list[str] | None
-) -> Preview:
-    slug = _writable(ctx, owner, repo)
-    parts = [f"Open an issue in {code(slug)} with the title {code(title)}."]
-    if labels:
-        parts.append(f"Labels: {', '.join(map(code, labels))}")
-    return Preview("Create this issue?", "\n\n".join([*parts, fence(body or "(no body)")]))
-
-
-@skill(Effect.WRITE, network=True, preview=_preview_issue)
-async def create_github_issue(
-    ctx: Context,
-    owner: str,
-    repo: str,
-    title: Annotated[str, MinLen(1), MaxLen(256)],
-    body: Body = "",
-    labels: Annotated[list[str] | None, MaxLen(100)] = None,
-) -> Json:
-    """Create a GitHub issue."""
-    fields = {"title": title, "body": body, **({"labels": labels} if labels else {})}
-    made = await ctx.github.send("POST", f"/repos/{_writable(ctx, owner, repo)}/issues", fields)
-    result = _summary(made)
-    kept = {label.lower() for label in result["labels"]}
-    if dropped := [label for label in labels or [] if label.lower() not in kept]:
-        result["note"] = f"GitHub ignored the labels {dropped}: setting them needs push access."
-    return result
-
-
-async def _preview_comment(
-    ctx: Context, owner: str, repo: str, issue_number: int, body: str
-) -> Preview:
-    where = code(f"{_writable(ctx, owner, repo)}#{issue_number}")
-    return Preview("Post this comment?", f"Comment on {where}:\n\n{fence(body)}")
-
-
-@skill(Effect.WRITE, network=True, preview=_preview_comment)
-async def comment_on_issue(
-    ctx: Context, owner: str, repo: str, issue_number: Number, body: Annotated[Body, MinLen(1)]
-) -> Json:
-    """Comment on a GitHub issue or pull request."""
-    path = f"/repos/{_writable(ctx, owner, repo)}/issues/{issue_number}/comments"
-    made = await ctx.github.send("POST", path, {"body": body})
-    return {"id": made["id"], "url": made["html_url"]}
+def render_issue(issue: Issue) -> str:
+    reason = f" ({issue['state_reason'].replace('_', ' ')})" if "state_reason" in issue else ""
+    facts = [f"**{issue['state'].capitalize()}**{reason}", f"opened by {plain(issue['author'])}"]
+    if "created_at" in issue:
+        facts[-1] += f" on {issue['created_at'][:10]}"
+    if issue["labels"]:
+        facts.append(" ".join(map(code, issue["labels"])))
+    if "moved_to" in issue:
+        facts.append(f"now {plain(issue['moved_to'])}")
+    parts = [
+        f"## [{plain(issue['title'])}]({issue['url']}) #{issue['number']}",
+        " · ".join(facts),
+        _quoted(issue["body"]),
+    ]
+    if issue["comments"]:
+        parts.append(f"### {count(len(issue['comments']), 'comment')}")
+    for comment in issue["comments"]:
+        byline = f"**{plain(comment['author'])}** {comment.get('created_at', '')[:10]}"
+        parts += [byline.rstrip(), _quoted(comment["body"])]
+    return "\n\n".join(parts)

@@ -7,21 +7,27 @@ import hashlib
 import os
 import re
 import time
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from filelock import AsyncFileLock, FileLock, Timeout
 
-from skills.errors import SkillError
-from skills.git.process import SLOW_SECONDS, GitError, run_git
+from skills.core.caches import past_limit, remove_folder
+from skills.core.host import Host
+from skills.core.workers import in_thread
+from skills.errors import DamagedMirror, SkillError
+from skills.git.process import SLOW_SECONDS, GitError, Output, run_git
 from skills.git.repo import Repo
 from skills.github.client import REQUEST_SECONDS, GitHub
-from skills.github.damage import Mirror, acquit, is_sound, is_suspect
-from skills.host import Host, remove_folder
-from skills.workers import in_thread
 
-if TYPE_CHECKING:
-    from skills.context import Context
+_SIGN = re.compile(
+    r"^(?:error|fatal): (?:inflate|packed object|pack ?file|failed to (?:read|unpack|apply|valid)"
+    r"|(?:unable to|could not|cannot) (?:read|unpack|parse)|bad (?:\w+ )?(?:object|offset)"
+    r"|unknown object type|object \w{40}|.* unable to read \w{40})",
+    re.MULTILINE | re.IGNORECASE,
+)
 
 MAX_BYTES = 10 << 30
 """For all mirrors together. The least recently used go first."""
@@ -30,23 +36,82 @@ IN_USE_SECONDS = 15 * 60
 Refs = dict[str, str]
 
 
+_MIRRORED = ("refs/heads/", "refs/tags/")
+
+
+class Mirror(Repo):
+    """Git may report a broken object and still succeed, as if the file were not there."""
+
+    async def git(self, *args: str, **options: Any) -> Output:
+        try:
+            output = await super().git(*args, **options)
+        except GitError as error:
+            self._check(error.output)
+            raise
+        self._check(output)
+        return output
+
+    def _check(self, output: Output) -> None:
+        if _SIGN.search(output.stderr):
+            _mark(self).touch()
+            raise DamagedMirror(f"git cannot read the copy of {self.name}: {output.stderr}")
+
+
+def _mark(repo: Repo) -> Path:
+    return repo.git_dir / "suspect"
+
+
+async def is_suspect(repo: Repo) -> bool:
+    return _mark(repo).exists() or await in_thread(_has_bad_index, repo)
+
+
+def acquit(repo: Repo) -> None:
+    _mark(repo).unlink(missing_ok=True)
+
+
+def _has_bad_index(repo: Repo) -> bool:
+    """With a wrong entry in a pack's index, git finds no such object and gives no sign."""
+    for index in repo.path.glob("objects/pack/pack-*.idx"):
+        with contextlib.suppress(FileNotFoundError):  # repacked meanwhile
+            if not _checksum_holds(index, index.stat().st_ctime_ns):
+                return True
+    return False
+
+
+@lru_cache(maxsize=4096)
+def _checksum_holds(index: Path, changed: int) -> bool:
+    data = memoryview(index.read_bytes())
+    return hashlib.sha1(data[:-20], usedforsecurity=False).digest() == data[-20:]
+
+
+async def is_sound(repo: Repo) -> bool:
+    if any(repo.path.rglob("*.lock")):  # left by a git that was killed
+        return False
+    return (await repo.git("fsck", "--no-dangling", ok=None, seconds=SLOW_SECONDS)).code == 0
+
+
 class Mirrors:
     def __init__(self, host: Host) -> None:
         self._folder = host.folder("mirrors")
         self._updates: dict[tuple[Path, int], asyncio.Task[None]] = {}
 
     async def open(
-        self, ctx: "Context", slug: str, *, pull: int | None = None, head: str | None = None
+        self,
+        github: GitHub,
+        slug: str,
+        pull: int | None,
+        head: str | None,
+        on_fetch: Callable[[str], None],
     ) -> Repo:
         """Whatever is on disk, GitHub is asked for the refs with this caller's token.
 
         That one request proves that they may read the code, and shows whether the copy is stale.
         """
-        about = await ctx.github.get(f"/repos/{slug}")
+        about = await github.get(f"/repos/{slug}")
         name = about.get("full_name") or slug
         if about.get("size", 0) * 1024 > MAX_BYTES:
             raise SkillError(f"{name} is larger than the {MAX_BYTES >> 30} GiB kept for mirrors.")
-        origin = _Origin(ctx.github, name, self._folder)
+        origin = _Origin(github, name, self._folder)
         pulls = {f"refs/pull/{pull}/head"} if pull else set()
         if head and head.startswith("refs/pull/"):
             pulls.add(head)
@@ -56,10 +121,10 @@ class Mirrors:
         path = self._folder / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.git"
         repo = Repo(path, path, slug=name)
         if not await _is_current(repo, refs, default):
-            ctx.progress(0, 0, f"Fetching {name}")
+            on_fetch(f"Fetching {name}")
             await self._shared_update(origin, repo, refs, default)
         os.utime(path)
-        base = await _base_of(ctx.github, name, head)
+        base = await _base_of(github, name, head)
         return Mirror(path, path, slug=name, head=head or "HEAD", base=base)
 
     async def _shared_update(self, origin: "_Origin", repo: Repo, refs: Refs, default: str) -> None:
@@ -91,15 +156,13 @@ class Mirrors:
         await in_thread(self._evict)
 
     def _evict(self) -> None:
-        used = sorted((path.stat().st_mtime, path) for path in self._folder.glob("*.git"))
-        sizes = {path: _size(path) for _, path in used}
-        total = sum(sizes.values())
-        for last_use, path in used:
-            if total <= MAX_BYTES or time.time() - last_use < IN_USE_SECONDS:
-                return
-            with contextlib.suppress(Timeout), FileLock(f"{path}.lock", timeout=0):
-                remove_folder(path)
-                total -= sizes[path]
+        for path in past_limit(self._folder.glob("*.git"), MAX_BYTES):
+            with (
+                contextlib.suppress(Timeout, FileNotFoundError),
+                FileLock(f"{path}.lock", timeout=0),
+            ):
+                if time.time() - path.stat().st_mtime >= IN_USE_SECONDS:
+                    remove_folder(path)
 
     def close(self) -> None:
         for task in self._updates.values():
@@ -158,9 +221,6 @@ class _Origin:
         await repo.git("symbolic-ref", "HEAD", default)
 
 
-_MIRRORED = ("refs/heads/", "refs/tags/")
-
-
 def _environment(github: GitHub, url: str) -> dict[str, str]:
     """Only the caller's token may authenticate: no helper, netrc or config of the owner."""
     config = [
@@ -208,11 +268,3 @@ async def _is_current(repo: Repo, refs: Refs, default: str) -> bool:
     rows = (line.split(" ") for line in listed.text.split("\n") if line)
     have = {ref: commit for ref, commit, _ in rows if ref in refs or ref.startswith(_MIRRORED)}
     return listed.code == 0 and have == refs
-
-
-def _size(folder: Path) -> int:
-    total = 0
-    for pack in folder.glob("objects/*/*"):
-        with contextlib.suppress(FileNotFoundError):
-            total += pack.stat().st_size
-    return total

@@ -3,15 +3,15 @@
 `engine.merge` runs these steps, and is the place to start reading:
 
 1. `text/` reads both sides as an `Outline`: non-blank lines, their blocks and their names.
-2. `edit/` cuts the edit at its markers into parts.
+2. `snippet` cuts the edit at its markers into parts.
 3. `align/` lists each part's `Placement`s (`search`), prices them (`appraisal`, by the table in
    `costs`) and joins them into `Reading`s of the whole edit (`readings`).
-4. `output/` writes out the cheapest reading.
-5. `checks/` refuses it if another reading with a different text comes near, if it looks like a
+4. `assembly` writes out the cheapest reading.
+5. It is refused if another reading with a different text comes near, if it looks like a
    forgotten marker or a doubled line, or if it adds a syntax error.
 
 `proposal` is the skill around that: it reads the file, hands a refused region to a model through
-`fallback/`, and writes the result.
+`model`, and writes the result.
 """
 
 from skills.merge.outcome import MergeRefused

@@ -3,20 +3,22 @@
 from contextlib import suppress
 from itertools import islice
 
+from skills.merge import refusals
 from skills.merge.align.readings import Reading, plausible_readings
 from skills.merge.align.sides import Sides
-from skills.merge.checks import refusals
-from skills.merge.checks.doubts import first_doubt
-from skills.merge.checks.excerpt import excerpt
-from skills.merge.checks.syntax import added_error
-from skills.merge.edit.implied import with_implied_markers
-from skills.merge.edit.moves import possible_moves, written_out
-from skills.merge.edit.snippet import read_snippet, snippet_lines
+from skills.merge.assembly import Draft, assemble
+from skills.merge.doubts import first_doubt
+from skills.merge.implied import (
+    named_removals,
+    possible_moves,
+    with_implied_markers,
+    without,
+    written_out,
+)
 from skills.merge.outcome import Merged, MergeRefused, check_size, quoted
-from skills.merge.output.assembly import Draft, assemble
-from skills.merge.output.notes import named_removals, without
-from skills.merge.text.document import Document
-from skills.merge.text.outline import Outline
+from skills.merge.snippet import read_snippet, snippet_lines
+from skills.merge.syntax import added_error, excerpt
+from skills.merge.text.outline import Document, Outline
 
 _RIVALS_PARSED = 4
 

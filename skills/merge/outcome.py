@@ -1,6 +1,7 @@
 """How a merge ends: with a text, or with a refusal."""
 
 from dataclasses import dataclass
+from typing import Literal, NotRequired, TypedDict
 
 from skills.errors import SkillError
 
@@ -26,6 +27,16 @@ class Region:
     edit: list[str]
     after: list[str]
     assumed: tuple[str, ...] = ()
+
+
+class Edited(TypedDict):
+    method: Literal["aligned", "model"]
+    assumed: list[str]
+    diff: str
+    file_path: NotRequired[str]
+    written: NotRequired[bool]
+    diff_cut_short: NotRequired[str]
+    merged_code: NotRequired[str]
 
 
 class MergeRefused(SkillError):

@@ -6,22 +6,19 @@ from dataclasses import dataclass
 from typing import TypeVar, TypeVarTuple
 
 from skills.context import Context, Preview
+from skills.core.markdown import code, fence, paragraphs, plain
+from skills.core.paging import fitting, to_json, to_text
+from skills.core.workers import in_thread
 from skills.errors import InvalidArguments, SkillError
-from skills.markdown import code, fence, paragraphs, plain
-from skills.merge.checks.syntax import added_error
 from skills.merge.engine import merge
-from skills.merge.fallback.answers import merged_with
-from skills.merge.fallback.asking import ask
-from skills.merge.files import Snapshot, changed_meanwhile
-from skills.merge.outcome import Merged, MergeRefused
+from skills.merge.model import ask, merged_with
+from skills.merge.outcome import Edited, Merged, MergeRefused
+from skills.merge.syntax import added_error
 from skills.merge.text.difference import unified_diff
-from skills.paging import Json, to_json, to_text
-from skills.workers import in_thread
+from skills.writes.files import Snapshot, changed_meanwhile
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
-
-_HEAVY_CHARACTERS = 60_000
 
 
 @dataclass(frozen=True)
@@ -49,31 +46,23 @@ class Proposal:
         if self.file and self.diff:
             await in_thread(self.file.replace, self.merged.text, ctx.host.folder("locks"))
 
-    def result(self, limit: int) -> Json:
+    def result(self, limit: int) -> Edited:
         """Within `limit` bytes, not counting `merged_code`."""
-        result: Json = {"method": "aligned" if self.answer is None else "model"}
+        result = Edited(method="aligned" if self.answer is None else "model", assumed=[], diff="")
         if self.file:
             result |= {"file_path": self.file.name, "written": bool(self.diff)}
-        assumed = _within(list(self.merged.assumed), limit // 4)
+        assumed = fitting(self.merged.assumed, limit // 4)
         if left := len(self.merged.assumed) - len(assumed):
             assumed.append(f"... and {left} more.")
         lines = re.findall(r".*\n", self.diff)
-        shown = _within(lines, limit - len(to_json([result, assumed])) - 200)
+        shown = fitting(lines, limit - len(to_json([result, assumed])) - 200)
         result |= {"assumed": assumed, "diff": "".join(shown)}
         if left := len(lines) - len(shown):
             rest = "git_diff or read_file" if self.file else "merged_code"
             result["diff_cut_short"] = (
                 f"All is merged, but {left:,} more diff lines did not fit. See {rest}."
             )
-        return result if self.file else {"merged_code": self.merged.text, **result}
-
-
-def _within(items: list[str], room: int) -> list[str]:
-    for count, item in enumerate(items):
-        room -= len(to_json(item)) + 1
-        if room < 0:
-            return items[:count]
-    return items
+        return result if self.file else result | {"merged_code": self.merged.text}
 
 
 async def propose(
@@ -144,4 +133,4 @@ async def _merge(ctx: Context, text: str, edit: str, path: str | None) -> tuple[
 
 
 async def _work(ctx: Context, text: str, function: Callable[[*Args], T], *args: *Args) -> T:
-    return await ctx.host.workers.run(function, *args, heavy=len(text) > _HEAVY_CHARACTERS)
+    return await ctx.host.workers.run(function, *args, size=len(text))

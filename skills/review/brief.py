@@ -6,12 +6,12 @@ import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from skills.change.source import Source
 from skills.context import Context
-from skills.diff.compared import Source
+from skills.core.paging import to_bytes
 from skills.errors import SkillError
+from skills.git.objects import read_texts
 from skills.git.repo import Repo
-from skills.paging import to_bytes
-from skills.review.texts import read_texts
 from skills.workspace import SLUG
 
 RULE_FILES = ("AGENTS.md", ".github/copilot-instructions.md")

@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from skills.diff.document import Diff
-from skills.markdown import count
-from skills.paging import Json
+from skills.change.chunks import Diff
+from skills.change.source import Unread
+from skills.core.markdown import count
 from skills.review.findings import SEVERITIES
+from skills.review.results import Covered, NotRead, ReportedFinding
 from skills.review.sections import Section
 
 BUDGET, FAILED, UNREADABLE, NO_MODEL = "budget", "failed", "unreadable", "no model"
 
-_TOO_LONG, _NO_LINES, _BINARY, _NOT_READABLE = "too long", "no changed lines", "binary", "no access"
+_TOO_LONG, _NO_LINES, _BINARY = "too long", "no changed lines", "binary"
 _IN_WORDS = {
     FAILED: "in model calls that failed",
     UNREADABLE: "with an unreadable reply",
@@ -25,12 +26,11 @@ _MOST_ERRORS = 5
 
 
 class Coverage:
-    def __init__(self, diff: Diff, unread: Iterable[str]) -> None:
-        """`unread` are the paths that git itself could not read."""
+    def __init__(self, diff: Diff, unread: Iterable[Unread]) -> None:
         self._changed = sum(file.added + file.deleted for file in diff.files)
         self._reviewed = 0
         self._errors: dict[str, None] = {}
-        self._skipped = Counter({(path, _NOT_READABLE): 0 for path in unread})
+        self._skipped = Counter({(file.path, file.reason): 0 for file in unread})
         for file in diff.files:
             lines = file.added + file.deleted
             if file in diff.skipped or not lines:
@@ -54,10 +54,10 @@ class Coverage:
             if file not in diff.skipped and (lines := file.added + file.deleted):
                 self._skipped[file.path, NO_MODEL] += lines
 
-    def to_json(self) -> Json:
+    def report(self) -> Covered:
         order = {reason: rank for rank, reason in enumerate(_IN_WORDS)}
         keys = sorted(self._skipped, key=lambda key: (order.get(key[1], len(order)), key))
-        skipped = [{"path": p, "reason": r, "lines": self._skipped[p, r]} for p, r in keys]
+        skipped = [NotRead(path=p, reason=r, lines=self._skipped[p, r]) for p, r in keys]
         return {
             "changed_lines": self._changed,
             "reviewed_lines": self._reviewed,
@@ -67,7 +67,7 @@ class Coverage:
         }
 
 
-def headline(findings: list[Json], coverage: Json, *, has_model: bool) -> str:
+def headline(findings: list[ReportedFinding], coverage: Covered, *, has_model: bool) -> str:
     """How much was read comes first, so that a partial review never looks complete."""
     changed, reviewed = coverage["changed_lines"], coverage["reviewed_lines"]
     if not changed and not coverage["skipped"] and not findings:
@@ -86,18 +86,18 @@ def headline(findings: list[Json], coverage: Json, *, has_model: bool) -> str:
     return f"Complete review of {lines}: {found}."
 
 
-def _found(findings: list[Json]) -> str:
+def _found(findings: list[ReportedFinding]) -> str:
     counts = Counter(finding["severity"] for finding in findings)
     kinds = ", ".join(f"{counts[level]:,} {level}" for level in SEVERITIES if counts[level])
     return f"{count(len(findings), 'finding')} ({kinds})" if findings else "no findings"
 
 
-def _gaps(skipped: list[Json]) -> list[str]:
+def _gaps(skipped: list[NotRead]) -> list[str]:
     lines, files = Counter[str](), Counter(entry["reason"] for entry in skipped)
     for entry in skipped:
         lines[entry["reason"]] += entry["lines"]
     gaps = [f"{count(n, 'line')} {_IN_WORDS.get(why, why)}" for why, n in lines.items() if n]
-    for reason, noun in ((_BINARY, "binary file"), (_NOT_READABLE, "inaccessible file")):
-        if files[reason]:
-            gaps.append(count(files[reason], noun))
-    return gaps
+    if binary := files.pop(_BINARY, 0):
+        gaps.append(count(binary, "binary file"))
+    whole = (why for why in files if why not in (*_IN_WORDS, _NO_LINES))
+    return gaps + [f"{count(files[why], 'file')} ({why})" for why in whole]

@@ -1,12 +1,28 @@
-"""What the change map knows, as sentences for the model. None holds a line number."""
+"""What the change map tells the model, and which sections that makes the first to read."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skills.paging import Json, to_bytes
+from skills.checks.results import ChangedSymbol, ChangeMap
+from skills.code.paths import is_test
+from skills.core.paging import to_bytes
 
 _BREAKS, _MAY_BREAK, _NOTABLE = 8, 3, 1
+
+_PROSE = re.compile(r"\.(?:md|mdx|rst|txt|adoc|po|svg|csv|snap)$|(?:^|/)(?:docs?|license)(?:/|$)")
+_SENSITIVE_PATH = re.compile(
+    r"auth(?!or\b|ors)|secur|crypt|login|session|permission|token|secret|payment|billing|migrat"
+    r"|\.github/workflows/|dockerfile|\.sql$|\.tf$"
+)
+_SENSITIVE_WORDS = (
+    "admin", "authenticat", "authoriz", "permission", "password", "secret", "token", "crypt",
+    "verify", "sanitiz", "escape", "csrf", "eval(", "exec", "shell", "subprocess", "system(",
+    "pickle", "innerhtml", "select ", "delete ", "drop ", "unsafe", "mutex", "transaction",
+    "memcpy", "free(", "chmod",
+)  # fmt: skip
+_REMOVED_GUARD = re.compile(r"\n-[ \t]*(?:if|unless|raise|throw|assert|guard|require)\b")
 
 
 class Fact(NamedTuple):
@@ -16,7 +32,7 @@ class Fact(NamedTuple):
     risk: int
 
 
-def facts_by_path(change_map: Json) -> dict[str, list[Fact]]:
+def facts_by_path(change_map: ChangeMap) -> dict[str, list[Fact]]:
     """The weightiest first."""
     found: dict[str, dict[Fact, None]] = defaultdict(dict)
     for path, fact in _facts(change_map):
@@ -36,7 +52,7 @@ def facts_about(text: str, facts: list[Fact], room: int) -> list[Fact]:
     return chosen
 
 
-def _facts(change_map: Json) -> Iterator[tuple[str, Fact]]:
+def _facts(change_map: ChangeMap) -> Iterator[tuple[str, Fact]]:
     for stale in change_map["stale_references"]:
         sentence = f"{stale['path']} still uses {stale['symbol']} as it was (already reported)."
         yield stale["defined_in"], Fact(sentence, _bare(stale["symbol"]), _BREAKS)
@@ -54,7 +70,7 @@ def _facts(change_map: Json) -> Iterator[tuple[str, Fact]]:
         yield dependency["path"], Fact(sentence, _bare(name), _NOTABLE)
 
 
-def _about_symbol(symbol: Json) -> str | None:
+def _about_symbol(symbol: ChangedSymbol) -> str | None:
     """Plain additions and edits are left out: the lines themselves say as much."""
     name = f"Public {symbol['name']}" if symbol["public"] else symbol["name"]
     match symbol["change"]:
@@ -71,3 +87,14 @@ def _about_symbol(symbol: Json) -> str | None:
 
 def _bare(name: str) -> str:
     return name.rpartition(".")[2]
+
+
+def risk_of(path: str, status: str, lines: str, facts: list[Fact]) -> float:
+    """Code before tests before prose; within each, guards, secrets and known breakage first."""
+    name, lowered = path.lower(), lines.lower()
+    risk = 4 + max((fact.risk for fact in facts), default=0)
+    risk += 5 if _SENSITIVE_PATH.search(name) else 0
+    risk += 2 * min(sum(word in lowered for word in _SENSITIVE_WORDS), 4)
+    if status != "deleted" and "\n-" in lines:
+        risk += 4 if _REMOVED_GUARD.search(lines) else 1
+    return risk * (0.03 if _PROSE.search(name) else 0.2 if is_test(path) else 1)

@@ -1,12 +1,19 @@
-"""A finding, and the merging of those that say the same."""
+"""Findings: those that the change map gives, and the merging of those that say the same."""
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import cache
+from typing import cast
 
-from skills.paging import Json, to_bytes
+from rapidfuzz import fuzz, utils
+
+from skills.change.chunks import Diff
+from skills.checks.results import ChangeMap, Place
+from skills.core.paging import to_bytes, to_text
 from skills.review.quotes import squeezed
+from skills.review.results import ReportedFinding
 
 SEVERITIES = ("high", "medium", "low")
 MODEL = "model"
@@ -45,14 +52,14 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(every, key=lambda one: (_rank(one), one.path, one.line))
 
 
-def described(findings: list[Finding]) -> list[Json]:
+def described(findings: list[Finding]) -> list[ReportedFinding]:
     """With fingerprints that outlast shifted lines and a model that words things anew."""
     seen, prints = Counter[str](), {}
     for finding in sorted(findings, key=lambda one: one.line):
         code = f"{finding.path}\0{finding.rule}\0{finding.side}\0{squeezed(finding.quote)}"
         seen[code] += 1
         prints[finding] = hashlib.sha256(to_bytes(f"{code}\0{seen[code]}")).hexdigest()[:16]
-    return [{**asdict(finding), "fingerprint": prints[finding]} for finding in findings]
+    return [cast(ReportedFinding, asdict(one) | {"fingerprint": prints[one]}) for one in findings]
 
 
 def _rank(finding: Finding) -> int:
@@ -70,8 +77,6 @@ def _same_lines(one: Finding, other: Finding) -> bool:
 
 
 def _alike(one: Finding, other: Finding) -> bool:
-    from rapidfuzz import fuzz, utils
-
     alike = fuzz.token_set_ratio(one.title, other.title, processor=utils.default_process) >= _ALIKE
     return alike and one.rule == other.rule == MODEL
 
@@ -84,3 +89,55 @@ def _joined(worse: Finding, other: Finding) -> Finding:
     if worse.suggestion is None and _same_lines(worse, other):
         worse = replace(worse, suggestion=other.suggestion)
     return worse
+
+
+def located(findings: list[Finding], diff: Diff) -> list[Finding]:
+    """Each with its line's text if the diff shows that line, else marked as outside the diff."""
+
+    @cache
+    def shown(path: str) -> dict[int | None, str]:
+        hunks = (hunk for file in diff.by_path.get(path, ()) for hunk in diff.hunks(file))
+        return {line.new: line.text for hunk in hunks for line in hunk.lines}
+
+    found = []
+    for finding in findings:
+        if finding.in_diff:
+            text = shown(finding.path).get(finding.line)
+            quote = finding.quote if text is None else to_text(text).removesuffix("\r")
+            finding = replace(finding, quote=quote, in_diff=text is not None)
+        found.append(finding)
+    return found
+
+
+def map_findings(change_map: ChangeMap) -> Iterator[Finding]:
+    for marker in change_map["conflict_markers"]:
+        body = "A merge was committed before its conflict was resolved."
+        yield _at(marker, "conflict-marker", "high", "Leftover conflict marker", body)
+    for error in change_map["syntax_errors"]:
+        body = f"The file no longer parses: {error['message']}."
+        yield _at(error, "syntax-error", "high", "New syntax error", body)
+    for stale in change_map["stale_references"]:
+        on_base = stale.get("on_base", False)
+        where = " This line is on the base branch, so the merge would break it." if on_base else ""
+        title = f"Stale reference to {stale['symbol']}"
+        finding = _at(stale, "stale-reference", "high", title, stale["detail"] + where)
+        yield replace(finding, quote=stale["code"], in_diff=not on_base)
+    for loss in change_map["data_loss"]:
+        body = f"This cannot be undone once it has run: {loss['statement']}"
+        yield _at(loss, "data-loss", "medium", "The migration drops data", body)
+    for conflict in change_map["merge_conflicts"]:
+        body = f"It conflicts with the base branch ({conflict['kind']}). Merge or rebase first."
+        finding = _at(
+            {"path": conflict["path"], "line": 1},
+            "merge-conflict",
+            "medium",
+            "Merge conflict",
+            body,
+        )
+        yield replace(finding, in_diff=False)
+
+
+def _at(place: Place, rule: str, severity: str, title: str, body: str) -> Finding:
+    return Finding(
+        place["path"], place["line"], place["line"], severity, title, body, "", rule=rule
+    )

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
-from skills.markdown import code, count, fence, paragraphs, plain
-from skills.paging import Json, clip
+from skills.core.markdown import code, count, fence, paragraphs, plain
+from skills.core.paging import clip
+from skills.review.results import NotRead, ReportedFinding, Review
 
 _FINDINGS_CHARACTERS = 40_000  # with the rest, under GitHub's limit for a comment
 _QUOTE_BYTES = 1500
@@ -15,7 +16,7 @@ _DROPPED = {
 }
 
 
-def render(result: Json, findings: Sequence[Json] | None = None) -> str:
+def render(result: Review, findings: Sequence[ReportedFinding] | None = None) -> str:
     """With `findings`, only those are written out: the others are shown elsewhere."""
     blocks = [f"**{plain(result['headline'])}**", f"Compared: {plain(result['compared'])}"]
     blocks += _findings(result["findings"] if findings is None else findings)
@@ -24,7 +25,7 @@ def render(result: Json, findings: Sequence[Json] | None = None) -> str:
     return paragraphs(*blocks, *map(plain, remarks(result)))
 
 
-def comment(finding: Json) -> str:
+def comment(finding: ReportedFinding) -> str:
     """For a comment on the finding's own lines, where GitHub offers to apply the suggestion."""
     blocks = [f"**{_title(finding)}**", _prose(finding["body"])]
     if finding["suggestion"] is not None:
@@ -32,12 +33,12 @@ def comment(finding: Json) -> str:
     return paragraphs(*blocks)
 
 
-def place(finding: Json) -> str:
+def place(finding: ReportedFinding) -> str:
     last = f"-{finding['end_line']}" if finding["end_line"] > finding["line"] else ""
     return f"{finding['path']}:{finding['line']}{last}"
 
 
-def excerpt(finding: Json) -> str:
+def excerpt(finding: ReportedFinding) -> str:
     """The quoted code, as a diff against the suggestion if there is one."""
     quote, fix = finding["quote"], finding["suggestion"]
     sign = "-" if fix is not None or finding["side"] == "old" else " "
@@ -45,12 +46,12 @@ def excerpt(finding: Json) -> str:
     return "\n".join(mark + line for mark, text in signed if text for line in text.split("\n"))
 
 
-def why_skipped(entry: Json) -> str:
+def why_skipped(entry: NotRead) -> str:
     lines = f", {count(entry['lines'], 'line')}" if entry["lines"] else ""
     return f"{entry['reason']}{lines}"
 
 
-def not_read(result: Json, show_path: Callable[[str], str]) -> list[str]:
+def not_read(result: Review, show_path: Callable[[str], str]) -> list[str]:
     """The first skipped files. None without a model: the headline says that it is all of them."""
     skipped = result["coverage"]["skipped"] if result["model"] else []
     rows = [f"{show_path(one['path'])}: {why_skipped(one)}" for one in skipped[:_SKIPPED_SHOWN]]
@@ -59,7 +60,7 @@ def not_read(result: Json, show_path: Callable[[str], str]) -> list[str]:
     return rows
 
 
-def remarks(result: Json) -> list[str]:
+def remarks(result: Review) -> list[str]:
     """The closing lines of every format, as plain text."""
     lines = [*result["coverage"]["errors"], *result["notes"]]
     if any(entry["reason"] == "budget" for entry in result["coverage"]["skipped"]):
@@ -79,7 +80,7 @@ def remarks(result: Json) -> list[str]:
     return lines
 
 
-def _findings(findings: Sequence[Json]) -> list[str]:
+def _findings(findings: Sequence[ReportedFinding]) -> list[str]:
     blocks, room = list[str](), _FINDINGS_CHARACTERS
     for finding in findings:
         block = _finding(finding)
@@ -90,8 +91,8 @@ def _findings(findings: Sequence[Json]) -> list[str]:
     return blocks
 
 
-def _finding(finding: Json) -> str:
-    where = code(place(finding)) + " (removed)" * (finding["side"] == "old")
+def _finding(finding: ReportedFinding) -> str:
+    where = code(place(finding)) + (" (removed)" if finding["side"] == "old" else "")
     blocks = [f"### {_title(finding)}", where, _prose(finding["body"])]
     if finding["suggestion"] is not None:
         blocks.append("Suggested fix:")
@@ -100,7 +101,7 @@ def _finding(finding: Json) -> str:
     return paragraphs(*blocks)
 
 
-def _title(finding: Json) -> str:
+def _title(finding: ReportedFinding) -> str:
     return f"{finding['severity'].capitalize()}: {_prose(finding['title'])}"
 
 

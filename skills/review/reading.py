@@ -1,22 +1,33 @@
-"""One part goes to the model: its claims are placed, and a second pass weeds them."""
+"""The model's share of a review: each part is read, and a second pass weeds its claims."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple, Self
 
-from skills.model import Message, ModelError
-from skills.paging import Json, clip, to_bytes
+from skills.change.source import Source
+from skills.context import Context
+from skills.core.model import Message, Model, ModelError
+from skills.core.paging import Json, clip, to_bytes
+from skills.core.workers import in_thread
 from skills.review import prompts
-from skills.review.calls import Calls, OverBudget
-from skills.review.plan import batches
+from skills.review.brief import Brief
+from skills.review.budget import Calls, OverBudget, Sizes, affordable, batches, parts_of
+from skills.review.cache import ReplyCache
+from skills.review.coverage import BUDGET, FAILED, UNREADABLE, Coverage
+from skills.review.prompts import headings_for
 from skills.review.quotes import Locator, Spot
 from skills.review.replies import Claim, Unreadable, read_claims, read_weak
+from skills.review.results import Spent
 from skills.review.sections import Section
-from skills.workers import in_thread
 
 _ROWS_AROUND = 4
 _ENTRY_OVERHEAD = len("\n\nFinding 000: ")
+
+_UNREADABLE = "A reply was not the JSON that was asked for. Run it again, or try a stronger model."
+
+Part = list[Section]
 
 
 @dataclass
@@ -97,3 +108,86 @@ async def _weak_among(calls: Calls, batch: list[_Candidate]) -> set[int] | None:
         return read_weak(await calls.ask(prompts.weeding_messages([one.entry for one in batch])))
     except (ModelError, OverBudget, Unreadable):
         return None
+
+
+class Reader:
+    def __init__(
+        self, ctx: Context, model: Model, source: Source, brief: Brief, budget: int
+    ) -> None:
+        self._ctx, self._source, self._brief, self._budget = ctx, source, brief, budget
+        self._calls = Calls(model, budget)
+        self._readings: dict[Section, Reading] = {}
+        self._cached_lines = self._parts_done = 0
+        self.sizes = Sizes.within(model.window, budget)
+        # A reply was written in sight of other files, so it is for callers who may read those.
+        scope = (ctx.workspace.is_owner, source.repo.name if source.repo else None)
+        asked = (model.name, prompts.FIND, prompts.WEED, brief.text)
+        self.cache = ReplyCache(ctx.host, (*scope, *asked))
+
+    @property
+    def usage(self) -> Spent:
+        tokens = self._calls.usage
+        return Spent(
+            input_tokens=tokens.input_tokens,
+            output_tokens=tokens.output_tokens,
+            calls=self._calls.answered,
+            cached_lines=self._cached_lines,
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self._brief.notes, *filter(None, [self.cache.fault])]
+
+    async def read(self, sections: Sequence[Section], coverage: Coverage) -> dict[Section, Reading]:
+        """Those that were read, in their order. `coverage` is told the fate of each."""
+        parts = await in_thread(self._plan, sections, coverage)
+        if parts:
+            self._report(len(parts))
+            headings = await headings_for(self._ctx, self._source, parts)
+            waiting = iter(parts)
+            async with asyncio.TaskGroup() as group:
+                for _ in range(self._calls.at_once):
+                    group.create_task(self._work(waiting, len(parts), headings, coverage))
+        coverage.read(self._readings)
+        return {one: self._readings[one] for one in sections if one in self._readings}
+
+    def _plan(self, sections: Sequence[Section], coverage: Coverage) -> list[Part]:
+        repeated = len(prompts.FIND) + len(to_bytes(self._brief.text))
+        room = self.sizes.prompt - repeated
+        chosen = affordable(sections, self._budget, room, repeated)
+        known = self.cache.get(section.digest for section in sections)
+        wanted = []
+        for section in sections:
+            if section.digest in known:
+                self._readings[section] = Reading.from_json(known[section.digest])
+                self._cached_lines += section.changed
+            elif not section.changed:  # all its lines are too long
+                self._readings[section] = Reading()
+            elif section in chosen:
+                wanted.append(section)
+            else:
+                coverage.skip([section], BUDGET)
+        return parts_of(wanted, room)
+
+    async def _work(
+        self, waiting: Iterator[Part], total: int, headings: prompts.Headings, coverage: Coverage
+    ) -> None:
+        for part in waiting:
+            messages = await in_thread(prompts.finding_messages, self._brief.text, part, headings)
+            try:
+                readings = await read_part(self._calls, part, messages, self.sizes.prompt)
+            except OverBudget:
+                coverage.skip(part, BUDGET)
+            except Unreadable:
+                coverage.skip(part, UNREADABLE, _UNREADABLE)
+            except ModelError as error:
+                coverage.skip(part, FAILED, str(error))
+            else:
+                self._readings |= readings
+                entries = {one.digest: reading.to_json() for one, reading in readings.items()}
+                await in_thread(self.cache.put, entries)
+            self._parts_done += 1
+            self._report(total)
+
+    def _report(self, total: int) -> None:
+        self._ctx.progress(self._parts_done, total, "Reviewing")

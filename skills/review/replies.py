@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from skills.paging import Json, clip, to_text
+from skills.core.paging import Json, clip, to_text
 
 _LISTS = ("findings", "issues", "problems", "comments", "results", "review")
 _FIELDS = {

@@ -2,8 +2,9 @@
 
 from urllib.parse import quote
 
-from skills.paging import Json
+from skills.core.paging import Json
 from skills.review.markdown import remarks, why_skipped
+from skills.review.results import NotRead, ReportedFinding, Review
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -19,7 +20,7 @@ _RULES = {
 }
 
 
-def to_sarif(result: Json, version: str) -> Json:
+def to_sarif(result: Review, version: str) -> Json:
     coverage = result["coverage"]
     rules = [{"id": rule, "shortDescription": {"text": text}} for rule, text in _RULES.items()]
     partial = coverage["reviewed_lines"] < coverage["changed_lines"]
@@ -36,12 +37,16 @@ def to_sarif(result: Json, version: str) -> Json:
         "tool": {"driver": {"name": "premerge", "version": version, "rules": rules}},
         "invocations": [invocation],
         "results": [_result(finding) for finding in result["findings"]],
-        "properties": {key: result[key] for key in ("compared", "model", "coverage", "usage")},
+        "properties": {
+            key: value
+            for key, value in result.items()
+            if key in ("compared", "model", "coverage", "usage")
+        },
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: Json) -> Json:
+def _result(finding: ReportedFinding) -> Json:
     file, text = _file(finding["path"]), f"{finding['title']}\n\n{finding['body']}".strip()
     region = {"startLine": finding["line"], "endLine": finding["end_line"]}
     if finding["side"] == "old":  # SARIF has no way to point at what is gone
@@ -59,7 +64,7 @@ def _result(finding: Json) -> Json:
     return result
 
 
-def _skipped(entry: Json) -> Json:
+def _skipped(entry: NotRead) -> Json:
     return {
         "level": "warning",
         "message": _message(f"Not read: {entry['path']} ({why_skipped(entry)})."),

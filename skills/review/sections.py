@@ -13,12 +13,11 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from skills.diff.document import Diff
-from skills.diff.files import FileDiff
-from skills.diff.hunks import Hunk
-from skills.paging import to_bytes, to_text
-from skills.review.facts import Fact, facts_about
-from skills.review.risk import risk_of
+from skills.change.chunks import Diff
+from skills.change.patch.hunks import Hunk
+from skills.change.patch.parts import FileDiff
+from skills.core.paging import to_bytes, to_text
+from skills.review.facts import Fact, facts_about, risk_of
 
 HEADING_BYTES = 80
 _GUTTER_BYTES = 6  # a fixed allowance: a line that moves from 999 to 1000 must not move a cut
@@ -106,7 +105,9 @@ def _sections_of(
         too_long = text.count(f"+{_TOO_LONG}") + text.count(f"-{_TOO_LONG}")
         known = facts_about(text, facts, limit // 8)
         header = "\n".join([_title(file), *(f"Fact: {fact.sentence}" for fact in known)])
-        size = ends[stop] - ends[start] + len(to_bytes(header)) + HEADING_BYTES * (start > 0)
+        size = (
+            ends[stop] - ends[start] + len(to_bytes(header)) + (HEADING_BYTES if start > 0 else 0)
+        )
         risk = risk_of(file.path, file.status, text, known)
         digest = hashlib.sha256(to_bytes(header + text)).hexdigest()
         yield Section(
@@ -136,7 +137,7 @@ def _sizes(entries: Sequence[_Entry]) -> Iterator[int]:
     previous = -1
     for hunk, line, _, _ in entries:
         size = len(line) if line.isascii() else len(to_bytes(line))
-        yield size + _GUTTER_BYTES + HEADING_BYTES * (hunk != previous)
+        yield size + _GUTTER_BYTES + (HEADING_BYTES if hunk != previous else 0)
         previous = hunk
 
 

@@ -7,15 +7,15 @@ from itertools import takewhile
 
 from rapidfuzz import fuzz
 
-from skills.changes.damage import syntax_error
-from skills.changes.files import FileChange
-from skills.merge import MergeRefused, apply_code_edit
-from skills.merge.edit.wording import is_marker
+from skills.code.languages import language_of
+from skills.code.syntax import new_syntax_error, syntax_errors
+from skills.merge import apply_code_edit
+from skills.merge.markers import is_marker
+from skills.merge.outcome import MergeRefused
 from skills.review.findings import Finding
 from skills.review.quotes import squeezed, without_gutter
 from skills.review.replies import Claim
 from skills.review.sections import Run
-from skills.structure import language_of, new_syntax_errors, syntax_errors
 
 _ANCHORS = 2
 _TELLING_LENGTH = 12
@@ -139,6 +139,4 @@ def _parses(finding: Finding, file: str | None, hunk: list[str]) -> bool:
     if "\n".join(lines[finding.line - 1 : finding.end_line]) != finding.quote:
         return False  # it was shown otherwise than it is: in part, or with escapes
     lines[finding.line - 1 : finding.end_line] = new.split("\n")
-    change = FileChange(finding.path, finding.path, "modified", 0, 0, file, "\n".join(lines))
-    by_grammar = language and new_syntax_errors(file, change.after, language)
-    return not (by_grammar or syntax_error(change, None, []))
+    return not new_syntax_error(file, "\n".join(lines), finding.path)

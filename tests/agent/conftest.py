@@ -3,8 +3,7 @@ from dataclasses import replace
 import pytest
 
 from app.agent.approvals import Approvals
-from app.agent.events import Confirmation, Failure, Text
-from app.agent.question import Question, Verdict
+from app.agent.events import Confirmation, Failure, Question, Text, Verdict
 from app.agent.turn import Agent
 
 

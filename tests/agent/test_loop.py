@@ -5,8 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from app.agent.conversation import cost
-from app.agent.events import Activity, Progress
-from app.agent.question import Attachment
+from app.agent.events import Activity, Attachment, Progress
 from skills.registry import skill
 from tests.support.model_server import calls, says
 

@@ -16,7 +16,7 @@ from tests.support.serving import PREMERGE
 
 def test_version_and_help_import_nothing_heavy(premerge):
     assert premerge("--version").stdout == f"premerge {__version__}\n"
-    listing = "import sys, app.cli.main; print(*sys.modules)"
+    listing = "import sys, app.doors.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
     assert not {"asyncio", "pydantic", "git", "httpx", "rich", "fastapi"} & set(loaded)
 
@@ -122,3 +122,12 @@ def test_mcp_over_http_reaches_the_repositories_below(repo, serve):
         headers={"Accept": "application/json, text/event-stream"},
     )
     assert "is_clean" in answer.text
+
+
+def test_a_project_with_our_package_names_on_the_import_path(repo, premerge, monkeypatch):
+    names = ("app/__init__.py", "skills/__init__.py", "typer.py", "pickle.py")
+    repo.commit(dict.fromkeys(names, "raise SystemExit(9)\n"))
+    repo.commit({"a.py": "wanted = 1\n"})
+    monkeypatch.setenv("PYTHONPATH", ".")
+    done = premerge("call", "search_diff", '{"pattern": "want.d"}')  # a regex starts a worker
+    assert json.loads(done.stdout)["total"] == 1

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from skills.compare.toolset import check_conflicts, show_merge_diff
+from skills.core.paging import to_text
 from skills.errors import NotAllowed, SkillError
-from skills.git import refs
-from skills.paging import to_text
+from skills.git.base import compare
+from skills.tools.compare import check_conflicts, show_merge_diff
 from tests.git.states import files
 
 pytestmark = pytest.mark.anyio
@@ -79,7 +79,7 @@ async def test_the_merge_base_is_gits_own_in_a_tangled_history(repo, ctx, monkey
         commits.append(repo.git("commit-tree", tree, f"-m{number}", *(f"-p{p}" for p in parents)))
     for _ in range(40):
         base, head = rng.choices(commits, k=2)
-        pair = await refs.compare(await ctx.repo(), base, head)
+        pair = await compare(await ctx.repo(), base, head)
         assert pair.merge_base == repo.git("merge-base", base, head)
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from app.runtime import Runtime
 from app.settings import load_settings
+from skills.core.paging import to_text
 from skills.errors import NotAllowed, SkillError
-from skills.paging import to_text
 from tests.support.repos import GitRepo
 
 pytestmark = pytest.mark.anyio

@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from app.agent.events import Confirmation, Failure, Reference
-from app.copilot import wire
-from app.copilot.request import ChatRequest
-from app.copilot.signature import Signature
+from app.doors.copilot import wire
+from app.doors.copilot.request import ChatRequest
+from app.doors.http.signatures import Signature
 from tests.support.tools import npm_packages
 
 pytestmark = pytest.mark.peer

@@ -1,4 +1,4 @@
-from app.copilot.request import ChatRequest
+from app.doors.copilot.request import ChatRequest
 from tests.support.serving import user
 
 REPOSITORY = {

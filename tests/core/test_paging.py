@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from skills.core.paging import clip, page_json, page_text, to_json, to_text
 from skills.errors import SkillError
-from skills.paging import clip, page_json, page_text, to_json, to_text
 
 LIMIT = 1500
 texts = st.builds(lambda s, n: s * n, st.text('ab"\\\n\x01é😀', max_size=12), st.integers(0, 300))

@@ -6,9 +6,9 @@ import time
 import psutil
 import pytest
 
+from skills.core.workers import Workers
 from skills.errors import SkillError
 from skills.git.process import GitError, TooMuchOutput, run_git
-from skills.workers import Workers
 
 pytestmark = pytest.mark.anyio
 
@@ -67,7 +67,7 @@ async def test_workers_are_reused_stopped_and_replaced(repo):
     repo.write({"pickle.py": "raise SystemExit", "skills/__init__.py": "raise SystemExit"})
     workers = Workers(isolate=True)
     first = await workers.run(os.getpid)
-    assert first == await workers.run(os.getpid) != await workers.run(os.getpid, heavy=False)
+    assert first == await workers.run(os.getpid) != await workers.run(os.getpid, size=1)
     with pytest.raises(ValueError, match="invalid literal"):
         await workers.run(int, "x")
     with pytest.raises(SkillError, match=r"Stopped after 0\.1 s"):

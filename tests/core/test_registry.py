@@ -3,8 +3,8 @@ from typing import Annotated
 
 import pytest
 
+from skills.core.paging import to_json
 from skills.errors import InvalidArguments, SkillError, UnknownSkill
-from skills.paging import to_json
 from skills.registry import Effect, Registry, skill
 
 pytestmark = pytest.mark.anyio

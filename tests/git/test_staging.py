@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from skills.errors import NotAllowed, SkillError
-from skills.git import writing
+from skills.writes import writing
 from tests.git.states import hook, start_conflict, whole_state
 
 pytestmark = pytest.mark.anyio

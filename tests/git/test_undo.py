@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from skills.errors import SkillError
-from skills.git.undo import archive, plan
+from skills.writes import archive, snapshots
 from tests.git.states import collect_garbage, start_conflict, whole_state
 from tests.support.repos import GitRepo
 
@@ -172,10 +172,10 @@ def dirty(repo):
 
 async def test_past_the_size_limit_it_refuses(repo, call, dirty):
     with (repo.path / "a").open("ab") as file:
-        file.truncate(plan.MAX_SNAPSHOT_BYTES + 1)
+        file.truncate(snapshots.MAX_SNAPSHOT_BYTES + 1)
     with pytest.raises(SkillError, match="too much to save"):
         await call("git_reset", hard=True)
-    assert (repo.path / "a").stat().st_size == plan.MAX_SNAPSHOT_BYTES + 1
+    assert (repo.path / "a").stat().st_size == snapshots.MAX_SNAPSHOT_BYTES + 1
 
 
 def test_a_full_disk_destroys_nothing(repo, premerge, home, dirty):

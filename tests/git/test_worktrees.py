@@ -115,6 +115,9 @@ async def test_an_old_git_is_named(repo, premerge, tmp_path, side):
         f'*) exec {shutil.which("git")} "$@";;\nesac\n'
     )
     old.chmod(0o755)
+    repo.commit()
+    repo.git("switch", "-qc", "diverged", "HEAD~")
+    repo.commit({"other": ""})
     env = {**os.environ, "PATH": f"{old.parent}{os.pathsep}{os.environ['PATH']}"}
     for name, needed in (("git_worktree_list", "2.36"), ("check_conflicts", "2.38")):
         assert f"needs git {needed} or later" in premerge("call", name, env=env).stderr

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from skills.core.paging import to_json
 from skills.errors import NotAllowed, SkillError
 from skills.github import client
-from skills.github.issues import get_github_issue, search_github_issues
-from skills.paging import to_json
+from skills.tools.github import get_github_issue, search_github_issues
 from tests.support.http import Response
 
 pytestmark = pytest.mark.anyio

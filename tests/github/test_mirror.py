@@ -103,7 +103,7 @@ async def test_a_damaged_mirror_is_made_again(member, damage):
 async def test_old_mirrors_make_room(github, repo, member, monkeypatch):
     github.add_repo("acme/second", repo)
     first = await member.repo("acme/widgets")
-    monkeypatch.setattr(mirror, "MAX_BYTES", mirror._size(first.path) + 100)
+    monkeypatch.setattr(mirror, "MAX_BYTES", (1 << 20) + 100)
     monkeypatch.setattr(mirror, "IN_USE_SECONDS", 0)
     second = await member.repo("acme/second")
     assert (first.path.exists(), second.path.exists()) == (False, True)

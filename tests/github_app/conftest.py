@@ -4,14 +4,14 @@ import uuid
 import anyio.from_thread
 import pytest
 
-from app.github_app import database
-from app.github_app.admission import admit
-from app.github_app.answers import answer
-from app.github_app.auth import App
-from app.github_app.job import jobs_of
-from app.github_app.leases import Leases
-from app.github_app.posting import post
-from app.github_app.thread import Thread
+from app import store
+from app.doors.github_app.admission import admit
+from app.doors.github_app.answers import answer
+from app.doors.github_app.auth import App
+from app.doors.github_app.posting import post
+from app.doors.github_app.thread import Thread
+from app.jobs.job import jobs_of
+from app.jobs.leases import Leases
 from app.runtime import Runtime
 from app.settings import load_settings
 from tests.github_app.contract import Contract
@@ -49,7 +49,7 @@ def deliver(github, model, scene, serve):
         anyio.from_thread.start_blocking_portal() as portal,
         portal.wrap_async_context_manager(Runtime(load_settings())) as runtime,
     ):
-        app, leases = App(runtime), Leases(database.jobs_url(runtime.settings))
+        app, leases = App(runtime), Leases(store.jobs_url(runtime.settings))
         yield lambda sent: portal.call(_steps, runtime, app, leases, *sent)
 
 

@@ -15,7 +15,7 @@ import jwt
 from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from app.github_app.registration import manifest
+from app.doors.github_app.registration import manifest
 from tests.support.fake_github import NOT_FOUND, WHEN, FakeGitHub
 from tests.support.http import Response
 

@@ -1,11 +1,9 @@
 """No accepted mention is lost or answered twice, whatever happens to the servers."""
 
 import itertools
-import json
 import random
 import re
 import resource
-import sqlite3
 import time
 from collections import Counter
 
@@ -116,20 +114,3 @@ def test_a_disk_that_fills_up_and_is_cleared(scene, model, serve):
     assert httpx.post(f"{server.url}/api/webhook", **late).status_code == 202
     eventually(lambda: len(storm.answers()) == 31, seconds=90)
     assert storm.answers() == Counter(range(31))
-
-
-def test_records_of_the_first_format_still_run(scene, serve, home):
-    """Spelt out, so that a change which would strand users' pending jobs fails here."""
-    job = {
-        "version": 1, "delivery": "kept", "kind": "comment", "installation": 77, "repo_id": 1,
-        "repo": "acme/shop", "sender": "writer", "number": 1, "is_pull": False, "title": "A",
-        "description": "", "text": "@premerge /help",
-    }  # fmt: skip
-    with sqlite3.connect(home / "premerge.sqlite") as inbox:
-        inbox.execute("CREATE TABLE premerge_inbox_v1 (id PRIMARY KEY, job)")
-        inbox.execute("INSERT INTO premerge_inbox_v1 VALUES ('1', ?)", [json.dumps(job)])
-    serve()
-    assert eventually(scene.replies)[0].startswith("<!-- premerge:v1 delivery=kept -->")
-    with sqlite3.connect(home / "premerge-jobs.sqlite") as jobs:
-        rows = jobs.execute("SELECT name, application_version FROM workflow_status")
-        assert set(rows) == {("admit", "jobs-v1"), ("answer", "jobs-v1")}

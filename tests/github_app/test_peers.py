@@ -7,7 +7,7 @@ import threading
 import httpx
 import pytest
 
-from app.github_app.job import EVENTS, jobs_of
+from app.jobs.job import EVENTS, jobs_of
 from tests.github_app import contract, services
 from tests.github_app.fake import APP_ID, BOT, SECRET, SLUG, credentials, key_text
 from tests.github_app.scene import eventually

@@ -11,7 +11,7 @@ from urllib.parse import parse_qs
 import httpx
 import pytest
 
-from app import health
+from app.doors.cli import doctor as health
 from app.runtime import Runtime
 from app.settings import load_settings, reveal
 from skills.errors import SkillError

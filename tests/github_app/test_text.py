@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from app.github_app.job import Job
-from app.github_app.mentions import request_in, understood
-from app.github_app.safe_text import bodies, inert
+from app.doors.github_app.mentions import request_in, understood
+from app.doors.github_app.safe_text import bodies, inert
+from app.jobs.job import Job
 
 
 @pytest.mark.parametrize(

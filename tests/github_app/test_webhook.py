@@ -22,7 +22,7 @@ def post(server, *delivery, **options):
 
 
 def test_a_server_does_not_import_dbos():
-    code = "import sys, app.server; assert 'dbos' not in sys.modules"
+    code = "import sys, app.doors.server; assert 'dbos' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from skills.model import ModelError
+from skills.core.model import ModelError
 from tests.support.http import Response
 from tests.support.model_server import EVENT_STREAM, delta, event, stream
 

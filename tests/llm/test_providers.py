@@ -4,7 +4,7 @@ import pytest
 
 from app.llm.configure import apply_model, chat_model
 from app.settings import load_settings
-from skills.model import ModelError
+from skills.core.model import ModelError
 from tests.support.http import Response
 from tests.support.model_server import calls, delta, says, stream
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from skills.model import ModelError
+from skills.core.model import ModelError
 from tests.support.http import Response
 from tests.support.model_server import stream
 

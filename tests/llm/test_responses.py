@@ -1,6 +1,6 @@
 import pytest
 
-from skills.model import ModelError, Usage
+from skills.core.model import ModelError, Usage
 from tests.support.http import Response
 from tests.support.model_server import stream
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from app.mcp_server.server import tool_of
+from app.doors.mcp.server import tool_of
 from skills.registry import Registry
 
 FILE = Path(__file__).with_name("tools.json")

@@ -11,7 +11,7 @@ from tests.mcp import snapshot
 
 ROOT = Path(__file__).resolve().parents[2]
 PLUGIN = ROOT / "manifest" / "copilot-plugin"
-STEPS = ROOT / "app" / "mcp_server" / "steps"
+STEPS = ROOT / "app" / "doors" / "mcp" / "steps"
 RESULT_FIELDS = {"next_page", "total_chunks", "undo_id"}
 
 

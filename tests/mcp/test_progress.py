@@ -3,10 +3,10 @@ import asyncio
 import pytest
 from mcp import Client
 
-from app.mcp_server import progress
-from app.mcp_server.server import create_server
-from skills.git import toolset
+from app.doors.mcp import server
+from app.doors.mcp.server import create_server
 from skills.registry import Registry, skill
+from skills.tools import git as toolset
 from tests.mcp.clients import text_of
 
 pytestmark = pytest.mark.anyio
@@ -44,7 +44,7 @@ async def test_progress_rises_even_when_a_skill_counts_afresh(offering):
 
 
 async def test_a_silent_skill_has_a_heartbeat(offering, monkeypatch):
-    monkeypatch.setattr(progress, "HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(server, "HEARTBEAT_SECONDS", 0.01)
     heard = asyncio.Queue()
 
     async def work(ctx) -> str:

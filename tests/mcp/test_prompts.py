@@ -3,7 +3,7 @@ import json
 import pytest
 from mcp import Client, MCPError
 
-from app.mcp_server.server import create_server
+from app.doors.mcp.server import create_server
 
 pytestmark = pytest.mark.anyio
 

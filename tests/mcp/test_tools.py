@@ -5,7 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from skills.paging import estimate_tokens, to_json
+from skills.core.paging import estimate_tokens, to_json
 from tests.mcp import snapshot
 from tests.mcp.clients import Wire
 

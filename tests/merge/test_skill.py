@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from skills.core.paging import to_json
 from skills.errors import NotAllowed, SkillError
-from skills.merge.files import Snapshot
-from skills.paging import to_json
 from skills.registry import Effect
+from skills.writes.files import Snapshot
 from tests.merge.support import MARK
 
 pytestmark = pytest.mark.anyio

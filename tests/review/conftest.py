@@ -1,6 +1,6 @@
 import pytest
 
-from skills.review.toolset import review_changes
+from skills.tools.review import review_changes
 from tests.review.scripted import CLEAN
 
 CART = """\

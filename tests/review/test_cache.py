@@ -8,7 +8,7 @@ import pytest
 from skills.errors import NotAllowed
 from skills.review import cache
 from skills.review.cache import ReplyCache
-from skills.review.toolset import review_changes
+from skills.tools.review import review_changes
 from tests.review.scripted import CLEAN, bytes_sent, finding, module, reviewer
 
 pytestmark = pytest.mark.anyio
@@ -87,17 +87,16 @@ async def test_only_the_owner_may_pass_the_set_budget(runtime):
 
 async def test_a_damaged_cache_is_reported_and_costs_no_review(cart, model, review, home):
     await review()
-    next((home / "review").iterdir()).write_bytes(b"not a database" * 100)
+    next((home / "review").rglob("*.db")).write_bytes(b"not a database" * 100)
     result = await review()
     assert result["headline"].startswith("Complete review")
     assert "The reply cache failed" in result["notes"][0]
 
 
 async def test_the_least_recently_used_entries_go(ctx, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES", 2500)
+    monkeypatch.setattr(cache, "MAX_BYTES", 500_000)
     replies = ReplyCache(ctx.host, [])
-    for name in "abc":
-        replies.put({name: {"text": "x" * 1000}})
-    replies.get(["a"])
-    replies.trim()
-    assert set(replies.get("abc")) == {"a", "c"}
+    for name in "abcde":
+        replies.put({name: {"text": "x" * 100_000}})
+        replies.get(["a"])
+    assert set(replies.get("abde")) == set("ade")

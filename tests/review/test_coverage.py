@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from skills.paging import to_json, window_cost
-from skills.review import calls
-from skills.review.toolset import review_changes
+from skills.core.paging import to_json, window_cost
+from skills.review import budget as calls
+from skills.tools.review import review_changes
 from tests.review.scripted import (
     CLEAN,
     bytes_sent,

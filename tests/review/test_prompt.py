@@ -2,7 +2,7 @@
 
 import pytest
 
-from skills.paging import window_cost
+from skills.core.paging import window_cost
 from tests.review.scripted import module, prompt
 
 pytestmark = pytest.mark.anyio

@@ -10,7 +10,7 @@ import httpx
 import pytest
 from fastapi import HTTPException, Request
 
-from app.http import body
+from app.doors.http import body
 from tests.support.hooks import wait_for
 from tests.support.model_server import calls, says
 from tests.support.serving import PREMERGE, TOKEN, user, verdict

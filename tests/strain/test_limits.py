@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from app.agent.conversation import Conversation
-from app.agent.question import Question
+from app.agent.events import Question
 from app.agent.turn import Agent
-from app.copilot.request import read_request
+from app.doors.copilot.request import read_request
 from tests.support.model_server import calls
 from tests.support.serving import PREMERGE, user
 

@@ -5,8 +5,7 @@ import json
 import pytest
 
 from app.agent.approvals import Approvals
-from app.agent.events import Confirmation
-from app.agent.question import Question
+from app.agent.events import Confirmation, Question
 from app.agent.turn import Agent
 from skills.errors import SkillError
 from tests.support.model_server import calls

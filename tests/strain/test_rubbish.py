@@ -4,8 +4,7 @@ import copy
 
 import pytest
 
-from app.agent.events import Failure
-from app.agent.question import Question
+from app.agent.events import Failure, Question
 from app.agent.turn import Agent
 from skills.errors import SkillError
 from tests.support.http import Response

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
+from skills.core.paging import PAGE_BYTES, to_text
 from skills.errors import SkillError
-from skills.paging import PAGE_BYTES, to_text
 from skills.registry import Effect
 
 pytestmark = pytest.mark.anyio

@@ -1,2 +1,2 @@
 // The chat page and this extension share one client.
-export * from "../../../app/web/static/protocol.js";
+export * from "../../../app/doors/web/static/protocol.js";

@@ -12,7 +12,7 @@ from skills.merge.align.placement import Pair, Placement
 from skills.merge.align.seams import check_seams, settle_shift
 from skills.merge.align.sides import TELLING, Sides
 from skills.merge.outcome import quoted
-from skills.merge.text.matching import shared_lines
+from skills.merge.text.difference import shared_lines
 from skills.merge.text.names import defines
 from skills.merge.text.outline import bracket_depth, code_of, opens_block, statement_length
 

@@ -9,7 +9,7 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import LCSseq
 
 from skills.merge.align import costs
-from skills.merge.edit.snippet import Part
+from skills.merge.snippet import Part
 from skills.merge.text import tokens as words
 from skills.merge.text.names import Name, defines, exits, imported, name_of
 from skills.merge.text.outline import Outline, is_comment, opens_block

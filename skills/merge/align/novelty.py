@@ -5,7 +5,7 @@ from functools import cached_property
 from skills.merge.align import costs
 from skills.merge.align.likeness import Revision, revisions_of
 from skills.merge.align.sides import TELLING, Sides
-from skills.merge.edit.snippet import Part
+from skills.merge.snippet import Part
 from skills.merge.text.names import defines, name_of
 from skills.merge.text.outline import is_comment, opens_block
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from skills.merge.align import costs
 from skills.merge.align.likeness import Revision
-from skills.merge.edit.snippet import Part
+from skills.merge.snippet import Part
 
 Pair = tuple[int, int]
 """A line of the edit and the line of the original that it repeats or revises."""

@@ -9,7 +9,7 @@ from skills.merge.align.placement import Placement
 from skills.merge.align.search import Search
 from skills.merge.align.sides import Sides
 from skills.merge.align.unanchored import floating_placements
-from skills.merge.edit.snippet import Part
+from skills.merge.snippet import Part
 
 _BEAM = 48
 _NEARBY = 5

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 
-from skills.merge.edit.snippet import Snippet
+from skills.merge.snippet import Snippet
 from skills.merge.text.outline import Outline
 
 TELLING = 2.0

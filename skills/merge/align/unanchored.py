@@ -9,7 +9,7 @@ from skills.merge.align.novelty import Novelty
 from skills.merge.align.placement import Pair, Placement
 from skills.merge.align.seams import check_seams, count_brackets
 from skills.merge.align.sides import Sides
-from skills.merge.edit.snippet import Part
+from skills.merge.snippet import Part
 from skills.merge.text.names import defines, exits, imports
 from skills.merge.text.outline import Outline, is_comment
 

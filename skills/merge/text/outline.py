@@ -6,6 +6,7 @@ sides of an alignment must be read the same way.
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 TAB = 4
@@ -22,6 +23,8 @@ _NOT_CODE = re.compile(
     r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|\\.|(?<!:)//.*|/\*.*?(?:\*/|$)|#\s.*"""
 )
 _UNDECODED = re.compile(r"[\udc80-\udcff\ufffd]+|(?:\\udc[89a-f][0-9a-f])+")
+
+_BOM = "\ufeff"
 
 
 class Outline:
@@ -196,3 +199,30 @@ def shifted(line: str, by: int, tabs: bool) -> str:
 
 def indentation(width: int, tabs: bool) -> str:
     return "\t" * (width // TAB) + " " * (width % TAB) if tabs else " " * width
+
+
+@dataclass(frozen=True)
+class Document:
+    lines: list[str]
+    """Each keeps its own carriage return, so that mixed line endings survive."""
+    bom: str
+    newline: str
+    unterminated: bool
+
+    @classmethod
+    def of(cls, text: str) -> "Document":
+        bom = _BOM if text.startswith(_BOM) else ""
+        newline = "\r" if "\n" not in text and "\r" in text else "\n"
+        *lines, last = text.removeprefix(bom).split(newline)
+        if last:
+            lines.append(ending_like(last, lines[-1]) if lines else last)
+        return cls(lines, bom, newline, bool(last))
+
+    def text(self, lines: list[str]) -> str:
+        body = self.newline.join(lines)
+        ending = self.newline if lines else ""
+        return self.bom + (body.removesuffix("\r") if self.unterminated else body + ending)
+
+
+def ending_like(line: str, neighbour: str) -> str:
+    return line + "\r" if neighbour.endswith("\r") else line

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 import pytest
 import uvicorn
 
-from app.server import create_app
+from app.doors.server import create_app
 
 pytestmark = [pytest.mark.peer, pytest.mark.anyio, pytest.mark.timeout(600)]
 

@@ -1,0 +1,79 @@
+"""`premerge mcp`: MCP on standard input and output, where one client has the process to itself."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Awaitable
+from contextlib import redirect_stdout
+from dataclasses import replace
+from typing import Annotated
+
+import anyio
+import typer
+from mcp.server.stdio import stdio_server
+
+from app import logs
+from app.doors.cli.common import Roots, with_runtime
+from app.doors.mcp.server import create_server
+from app.runtime import Runtime
+from skills.registry import Registry
+
+
+def mcp(
+    root: Roots = None,
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Leave out every skill that can change something.")
+    ] = False,
+    toolsets: Annotated[
+        str, typer.Option(metavar="A,B", help="Offer only these toolsets, such as compare,diff.")
+    ] = "",
+) -> None:
+    """Serve the skills to an MCP host, on standard input and output."""
+
+    registry = Registry(toolsets.replace(",", " ").split() or None, read_only)
+    if sys.stdin.isatty():
+        typer.echo("Waiting for an MCP host, which should start this command itself.", err=True)
+    with_runtime(_serve, root, registry=registry, serving=True, below_cwd=True)
+
+
+async def _serve(runtime: Runtime) -> None:
+    """Until the client closes standard input, or a signal ends the process."""
+    settings = runtime.settings
+    level = settings.log_level if "log_level" in settings.model_fields_set else "warning"
+    logs.configure(level, settings.secrets)  # hosts show every line of stderr as a warning
+    with redirect_stdout(sys.stderr):  # a plugin may print as it loads
+        server = create_server(runtime.registry, replace(runtime.owner(), session={}))
+    async with stdio_server() as (incoming, outgoing):
+        with redirect_stdout(sys.stderr):  # buffered, it would reach the client at exit
+            serving = server.run(incoming, outgoing, server.create_initialization_options())
+            caught = await _until_signal(serving)
+        if caught:
+            # Nothing can interrupt the SDK's read of stdin, so returning would wait for ever.
+            await runtime.host.aclose()
+            signal.signal(caught, signal.SIG_DFL)
+            signal.raise_signal(caught)
+
+
+def _endings() -> list[int]:
+    """The signals that would end this process."""
+    numbers = (getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP"))
+    return [number for number in numbers if number and signal.getsignal(number) != signal.SIG_IGN]
+
+
+async def _until_signal(work: Awaitable[None]) -> int | None:
+    """Cancel `work` on a signal, and say which. Dying at once would leave git running."""
+    loop, caught = asyncio.get_running_loop(), None
+    with anyio.CancelScope() as scope:
+
+        def stop(number: int, _: object) -> None:
+            nonlocal caught
+            caught = number
+            loop.call_soon_threadsafe(scope.cancel)
+
+        previous = {n: signal.signal(n, stop) for n in _endings()}
+        try:
+            await work
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+    return caught

@@ -1,0 +1,1 @@
+"""Durable work: what is stored of a delivery, and how runners share it out."""

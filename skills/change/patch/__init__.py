@@ -1,0 +1,1 @@
+"""Indexing a patch on disk, whichever program wrote it."""

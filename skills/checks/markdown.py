@@ -1,0 +1,113 @@
+"""The change map as Markdown."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from skills.checks.results import Area, ChangedSymbol, ChangeMap, Dependency, Place, StaleReference
+from skills.core.markdown import code, count, fence, paragraphs, plain
+
+T = TypeVar("T")
+MOST_LINES = 20
+MOST_SYMBOLS = 40
+BAR_WIDTH = 20
+AREA_WIDTH = 32
+
+
+def _place(entry: Place) -> str:
+    return code(f"{entry['path']}:{entry['line']}")
+
+
+def _stale(entry: StaleReference) -> str:
+    where = " (on the base branch)" if entry.get("on_base", False) else ""
+    parts = enumerate(entry["detail"].split("`"))
+    detail = "".join(code(part) if i % 2 else re.sub(r"\S+", _escaped, part) for i, part in parts)
+    return f"{_place(entry)}{where}: {detail}"
+
+
+def _escaped(word: re.Match[str]) -> str:
+    return plain(word[0])
+
+
+def _dependency(entry: Dependency) -> str:
+    before, after = entry["before"], entry["after"]
+    if before and after:
+        what = f"{code(before)} → {code(after)}"
+    else:
+        what = f"added at {code(after)}" if after else f"removed, was {code(before or '')}"
+    return f"{code(entry['name'])} {what}, in {code(entry['path'])}"
+
+
+def _symbol(entry: ChangedSymbol) -> str:
+    change = "new signature" if entry["change"] == "signature" else entry["change"]
+    origin = " in ".join(code(old) for old in (entry.get("old_name"), entry.get("old_path")) if old)
+    line = f"{code(entry['name'])} {change}{origin and f' from {origin}'}, {_place(entry)}"
+    if "before" in entry:
+        line += f": {code(entry['before'])} → {code(entry['after'])}"
+    return line
+
+
+def render(result: ChangeMap) -> str:
+    totals, symbols = result["totals"], result.get("symbols", [])
+    size = f"{count(totals['files'], 'file')}, +{totals['added']:,} −{totals['deleted']:,}"
+    clean = totals["files"] and not totals["stale_references"] and not result["not_checked"]
+    return paragraphs(
+        f"**{plain(result['compared'])}**: {size if totals['files'] else 'no changes'}",
+        fence(_chart(result["areas"])) if result.get("areas") else "",
+        _section("Stale references", result.get("stale_references"), _stale),
+        _section(
+            "Merge conflicts",
+            result.get("merge_conflicts"),
+            lambda e: f"{code(e['path'])}: {e['kind']}",
+        ),
+        _section("Conflict markers", result.get("conflict_markers"), _place),
+        _section(
+            "New syntax errors",
+            result.get("syntax_errors"),
+            lambda e: f"{_place(e)}: {plain(e['message'])}",
+        ),
+        _section(
+            "Migrations that drop data",
+            result.get("data_loss"),
+            lambda e: f"{_place(e)}: {code(e['statement'])}",
+        ),
+        _section("Migrations", result.get("migrations"), code),
+        _section("Dependencies", result.get("dependencies"), _dependency),
+        _section(
+            "CI workflows", result.get("workflows"), lambda e: f"{code(e['path'])} {e['status']}"
+        ),
+        _section("Public symbols", [s for s in symbols if s["public"]], _symbol, MOST_SYMBOLS),
+        _section("Private and test symbols", [s for s in symbols if not s["public"]], _symbol),
+        _section(
+            "Not analysed",
+            result.get("not_analysed"),
+            lambda e: f"{code(e['path'])}: {plain(e['reason'])}",
+        ),
+        "No stale references were found." if clean else "",
+        *map(plain, result["not_checked"]),
+    )
+
+
+def _section(
+    title: str, entries: Sequence[T] | None, show: Callable[[T], str], most: int = MOST_LINES
+) -> str:
+    if not entries:
+        return ""
+    lines = [f"- {show(entry)}" for entry in entries[:most]]
+    if len(entries) > most:
+        lines.append(f"- … and {len(entries) - most:,} more, which `change_map` lists")
+    return f"### {title} ({len(entries):,})\n" + "\n".join(lines)
+
+
+def _chart(areas: list[Area]) -> str:
+    """Full blocks for added lines, light ones for deleted."""
+    most = max(area["added"] + area["deleted"] for area in areas) or 1
+    names = [" ".join(area["area"].split()) for area in areas]
+    names = [name if len(name) <= AREA_WIDTH else "…" + name[1 - AREA_WIDTH :] for name in names]
+    width, rows = max(map(len, names)), []
+    for name, area in zip(names, areas, strict=True):
+        added, deleted = area["added"], area["deleted"]
+        full, light = (max(n * BAR_WIDTH // most, n > 0) for n in (added, deleted))
+        bar = "█" * full + "░" * light
+        rows.append(f"{name:<{width}}  {bar:<{BAR_WIDTH + 1}} +{added:,} −{deleted:,}")
+    return "\n".join(rows)

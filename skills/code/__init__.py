@@ -1,0 +1,1 @@
+"""What source text is made of. Pure functions; ast-grep is imported at the first parse."""

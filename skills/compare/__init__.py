@@ -1,1 +1,0 @@
-"""Comparing branches as a pull request does, and reading the code on either side."""

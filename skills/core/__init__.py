@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of git or of a change."""

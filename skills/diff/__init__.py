@@ -1,1 +1,0 @@
-"""Navigating a diff of any size: resolve a source, index it, cut it into chunks."""

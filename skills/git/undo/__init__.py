@@ -1,1 +1,0 @@
-"""Saving what a change would destroy, and bringing it back."""

@@ -1,1 +1,0 @@
-"""What must hold of the best reading before it is used."""

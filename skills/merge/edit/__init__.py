@@ -1,1 +1,0 @@
-"""Reading an edit: its parts, its markers and what it implies."""

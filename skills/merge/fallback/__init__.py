@@ -1,1 +1,0 @@
-"""Handing one region to a model, and checking what comes back."""

@@ -1,1 +1,0 @@
-"""Turning a reading into text."""

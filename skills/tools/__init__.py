@@ -1,0 +1,1 @@
+"""The skills themselves, a module for each toolset."""

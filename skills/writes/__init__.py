@@ -1,0 +1,1 @@
+"""Changing a repository, with a preview first and a way back."""
