@@ -7,6 +7,7 @@ import posixpath
 import re
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,8 +27,8 @@ _PLAIN = ("-c", "core.fsmonitor=false", "-c", "core.sparseCheckout=false")
 _DIFF = (*_PLAIN, "diff-tree", "-r", *DIFF_FLAGS, "--ignore-submodules=none")
 _SHARE_BYTES = 1_000_000
 """Fewer bytes of edited files are compared sooner than a process starts."""
-_COMMAND_LINE = 30_000  # Windows allows little more
 
+_MOST_PATHSPECS = 200
 Side = dict[str, TreeEntry]
 
 
@@ -121,12 +122,26 @@ def _shares(edited: Mapping[str, int], limits: list[str], cores: int) -> list[li
     number = min(cores, sum(edited.values()) // _SHARE_BYTES)
     if number < 2:
         return [["--", *limits]]
-    by_size = [literal(path) for path in sorted(edited, key=edited.__getitem__)]
-    shares = [by_size[first::number] for first in range(min(number, len(by_size)))]
-    if any(len(" ".join(share)) > _COMMAND_LINE for share in shares):
-        shares = [limits]
-    in_place = (["--no-renames", "--diff-filter=MT", "--", *share] for share in shares)
+    shares: list[dict[str, int]] = [{} for _ in range(number)]
+    for path, size in _subtrees(edited).most_common():
+        min(shares, key=lambda share: sum(share.values()))[literal(path)] = size
+    in_place = (
+        ["--no-renames", "--diff-filter=MT", "--", *share, *limits] for share in shares if share
+    )
     return [["--diff-filter=mt", "--", *limits], *in_place]
+
+
+def _subtrees(sizes: Mapping[str, int]) -> Counter[str]:
+    """The same files by folder, as finely as a command line has room for."""
+    found = Counter({".": sum(sizes.values())})
+    for depth in range(1, 5):
+        finer = Counter[str]()
+        for path, size in sizes.items():
+            finer["/".join(path.split("/")[:depth])] += size
+        if len(finer) > _MOST_PATHSPECS:
+            break
+        found = finer
+    return found
 
 
 async def _write(
