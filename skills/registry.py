@@ -3,7 +3,7 @@
 import inspect
 import logging
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -200,6 +200,8 @@ class Registry:
     only_toolsets: Collection[str] | None = None
     read_only: bool = False
     plugins: bool = True
+    only_skills: Sequence[AnySkill] = ()
+    """In place of every toolset, for a loop with one narrow job."""
 
     @cached_property
     def reading(self) -> "Registry":
@@ -248,6 +250,9 @@ class Registry:
             yield toolset, [s for s in skills if s.effect is Effect.READ or not self.read_only]
 
     def _sources(self) -> Iterator[tuple[str, Collection[object]]]:
+        if self.only_skills:
+            yield "given", self.only_skills
+            return
         for toolset, module in TOOLSETS.items():
             if self._wants(toolset):
                 yield toolset, import_module(module).SKILLS

@@ -10,12 +10,15 @@ import secrets
 import time
 import zlib
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Protocol
 
 from app.agent.conversation import Conversation
-from app.runtime import Runtime
 from skills.context import Preview
 from skills.core.paging import Json, to_json
 from skills.errors import SkillError
+
+if TYPE_CHECKING:
+    from app.store import Store
 
 LIFETIME_SECONDS = 30 * 60
 _AUDIENCE = "premerge-confirmation-1"
@@ -37,8 +40,18 @@ class Paused:
     toolsets: list[str]
 
 
+class Keeper(Protocol):
+    """Who has the key that signs tickets, and the record of those that are spent."""
+
+    @property
+    def token(self) -> str: ...
+
+    @property
+    def store(self) -> "Store": ...
+
+
 class Approvals:
-    def __init__(self, runtime: Runtime, caller: str) -> None:
+    def __init__(self, runtime: Keeper, caller: str) -> None:
         self._runtime, self._caller = runtime, caller
 
     @property

@@ -8,8 +8,7 @@ from app.agent.approvals import Approvals, BadTicket, Paused
 from app.agent.conversation import Conversation, answer_reserve
 from app.agent.events import Confirmation, Emit, Text
 from app.agent.prompt import system_prompt
-from app.llm.client import ChatModel
-from app.llm.reply import ToolCall
+from app.llm.reply import ToolCall, ToolModel
 from skills.context import Context, Preview
 from skills.core.model import ModelError
 from skills.core.paging import to_text
@@ -27,18 +26,21 @@ _DECLINED = "The user declined this, so it was not done. Do not try it again unl
 class Loop:
     ctx: Context
     registry: Registry
-    model: ChatModel
+    model: ToolModel
     approvals: Approvals | None
     emit: Emit
     conversation: Conversation
     rounds: int = 0
     toolsets: list[str] = field(default_factory=list)
+    system: str | None = None
+    """In place of the chat's own system prompt."""
+    max_rounds: int = MAX_ROUNDS
 
     async def run(self, calls: list[ToolCall] | None = None) -> None:
-        system = await system_prompt(self.ctx)
+        system = self.system or await system_prompt(self.ctx)
         while await self._settle(calls or []):
             self.rounds += 1
-            if self.rounds < MAX_ROUNDS:
+            if self.rounds < self.max_rounds:
                 tools, cost = toolbox.offered(self.registry, (*self.toolsets,), self.model.window)
             else:
                 tools, cost, system = [], 0, system + _LAST_ROUND
@@ -47,8 +49,8 @@ class Loop:
             reply = await self.model.reply(messages, tools, lambda text: self.emit(Text(text)))
             if not (calls := reply.calls):
                 return
-            if self.rounds >= MAX_ROUNDS:
-                raise ModelError(f"No answer after {MAX_ROUNDS} rounds. Ask something narrower.")
+            if self.rounds >= self.max_rounds:
+                raise ModelError(f"No answer after {self.rounds} rounds. Ask something narrower.")
             if len(calls) > MAX_CALLS_IN_A_ROUND:
                 raise ModelError(f"The model asked for {len(calls):,} skills at once. Ask again.")
             self.conversation.steps.append(reply.message())

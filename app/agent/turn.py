@@ -10,7 +10,7 @@ from app.agent.approvals import Approvals, BadTicket
 from app.agent.conversation import Conversation, page_bytes
 from app.agent.events import Emit, Event, Failure, Progress, Question, Text
 from app.agent.loop import Loop
-from app.llm.client import ChatModel
+from app.llm.reply import ToolModel
 from skills.context import Context
 from skills.core.model import ModelError
 from skills.errors import SkillError
@@ -25,7 +25,7 @@ class Agent:
 
     ctx: Context
     registry: Registry
-    model: ChatModel | None
+    model: ToolModel | None
     approvals: Approvals | None = None
 
     def turn(self, question: Question) -> "Turn":

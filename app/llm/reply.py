@@ -1,12 +1,13 @@
 """What both wire formats are read into."""
 
 import secrets
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import orjson
 
-from skills.core.model import Message, ModelError, Usage
+from skills.core.model import Message, Model, ModelError, Usage
 from skills.core.paging import Json, to_text
 
 MAX_ARGUMENTS = 1_000_000
@@ -67,6 +68,18 @@ class Reply:
         if self.calls:
             message |= {**self.extras, "tool_calls": [call.replay() for call in self.calls]}
         return message
+
+
+class ToolModel(Model, Protocol):
+    """What the loop needs of a model."""
+
+    async def reply(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[Json] = (),
+        on_text: Callable[[str], None] | None = None,
+    ) -> Reply:
+        """The whole reply, or `ModelError`."""
 
 
 class Decoder(Protocol):
