@@ -78,6 +78,16 @@ class _Delivery(_Shape):
     status_code: int | None = None
 
 
+class _Refusal(_Shape):
+    message: str = ""
+    type: str | None = None
+
+
+class _GraphQL(_Shape):
+    data: dict[str, Any] | None = None
+    errors: list[_Refusal] | None = None
+
+
 _REPO = "/repos/[^/]+/[^/]+"
 _SHAPES: dict[str, Any] = {
     rf"GET {_REPO}": _Repository,
@@ -88,6 +98,7 @@ _SHAPES: dict[str, Any] = {
     r"GET /app/hook/deliveries": list[_Delivery],
     r"POST /app-manifests/[^/]+/conversions": _Shape,
     r"GET /search/issues": _Found,
+    r"POST /graphql": _GraphQL,
     r"GET /user": _User,
     rf"GET /app(/hook/config)?|GET {_REPO}/(installation|collaborators/[^/]+/permission)": _Shape,
     r"POST /app/installations/\d+/access_tokens": _Grant,

@@ -1,4 +1,4 @@
-"""A fake GitHub: REST with its paging, ETags, redirects and limits, and git over HTTP."""
+"""A fake GitHub: REST with its paging, ETags, redirects and limits; GraphQL; git over HTTP."""
 
 import base64
 import hashlib
@@ -35,10 +35,12 @@ class HostedRepo:
     comments: dict = field(default_factory=dict)
     transferred: dict = field(default_factory=dict)
     deleted: set = field(default_factory=set)
+    resolved: dict = field(default_factory=dict)
+    """Who resolved each review thread, by the id of its first comment."""
 
 
 class FakeGitHub(LoopbackServer):
-    """To add endpoints, subclass it and extend `repo_routes` (or override `api`)."""
+    """To add endpoints, subclass it and extend `repo_routes` or `graphql_routes`."""
 
     def __init__(self, folder):
         super().__init__()
@@ -59,6 +61,11 @@ class FakeGitHub(LoopbackServer):
             ("GET", r"/pulls/(\d+)", self.get_pull),
             ("GET", r"/pulls/(\d+)/(reviews|comments)", self.get_pull_posts),
         ]
+        self.graphql_routes = {
+            "reviewThreads": self.query_threads,
+            "resolveReviewThread": self.resolve_thread,
+        }
+        """By a field that the query names: a function from the request and variables to `data`."""
 
     # Setting the scene
 
@@ -136,14 +143,14 @@ class FakeGitHub(LoopbackServer):
         if scheme == "Basic":
             token = base64.b64decode(token).decode().partition(":")[2]
         request.login = self.logins.get(token)
-        if not request.path.startswith("/api/v3/"):
+        if not request.path.startswith(("/api/v3/", "/api/graphql")):
             return self.serve_git(request)
         if self.interruptions:
             return self.interruptions.popleft()
         if self.used[token] >= (5000 if token else 60):
             limits = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": int(time.time()) + 1800}
             return Response(403, {"message": "API rate limit exceeded"}, limits)
-        response = self.api(request, request.path.removeprefix("/api/v3"), token)
+        response = self.api(request, re.sub("^/api(/v3)?", "", request.path), token)
         if request.method == "GET" and response.status == 200:
             etag = f'"{hashlib.sha256(json.dumps(response.body).encode()).hexdigest()}"'
             if request.headers.get("If-None-Match") == etag:
@@ -161,6 +168,8 @@ class FakeGitHub(LoopbackServer):
             return Response(200, {"login": request.login, "id": list(self.logins).index(token) + 1})
         if path == "/user" or (request.method != "GET" and not request.login):
             return Response(401, {"message": "Requires authentication"})
+        if request.path == "/api/graphql":
+            return self.graphql(request)
         if path == "/search/issues":
             return self.search(request)
         if found := re.fullmatch(r"/repos/([^/]+/[^/]+)(.*)|/repositories/(\d+)(.*)", path):
@@ -259,6 +268,40 @@ class FakeGitHub(LoopbackServer):
 
     def get_pull_posts(self, request, hosted, number, kind):
         return self.paged(request, hosted.pulls[number].get(kind, []))
+
+    def graphql(self, request):
+        query, routes = request.json["query"], self.graphql_routes
+        (handler,) = (routes[name] for name in routes if re.search(rf"\b{name}\(", query))
+        if (data := handler(request, **request.json["variables"])) is None:
+            error = {"type": "NOT_FOUND", "message": "Could not resolve to a node."}
+            return Response(200, {"data": None, "errors": [error]})
+        return Response(200, {"data": data})
+
+    def query_threads(self, request, owner, name, number, after=None):
+        hosted = self._find(f"{owner}/{name}")
+        if not self.may_read(hosted, request) or number not in hosted.pulls:
+            return None
+        comments = hosted.pulls[number].get("comments", [])
+        firsts = [comment["id"] for comment in comments if "in_reply_to_id" not in comment]
+        end = int(after or 0) + 100
+        nodes = [
+            {
+                "id": f"PRRT_{hosted.id}_{first}",
+                "isResolved": first in hosted.resolved,
+                "resolvedBy": (login := hosted.resolved.get(first)) and {"login": login},
+                "comments": {"nodes": [{"fullDatabaseId": str(first)}]},
+            }
+            for first in firsts[end - 100 : end]
+        ]
+        more = {"hasNextPage": end < len(firsts), "endCursor": str(end)}
+        return {
+            "repository": {"pullRequest": {"reviewThreads": {"nodes": nodes, "pageInfo": more}}}
+        }
+
+    def resolve_thread(self, request, id):
+        _, repo_id, first = id.split("_")
+        self._find(repo_id).resolved[int(first)] = request.login
+        return {"resolveReviewThread": {"thread": {"isResolved": True}}}
 
     def search(self, request):
         terms = request.query["q"].split()
