@@ -25,6 +25,7 @@ from skills.arguments import Arguments
 from skills.context import Context, Preview
 from skills.core.markdown import fence
 from skills.core.paging import Json, Result, clip, page_of, to_text
+from skills.core.secrets import mask, mask_all, masks_in
 from skills.errors import DamagedMirror, SkillError, UnknownSkill, did_you_mean
 
 log = logging.getLogger("premerge.skills")
@@ -150,12 +151,14 @@ class Call:
         """Exactly what running it would do, without doing it."""
         previewer = self.skill.preview
         if previewer is None:
-            return Preview(f"Run {self.skill.name}?", fence(to_text(self.given), "json"))
-        wanted = self._only(inspect.signature(previewer).parameters)
-        return await guarded(ctx, self.skill.name, lambda: previewer(ctx, **wanted))
+            shown = Preview(f"Run {self.skill.name}?", fence(to_text(self.given), "json"))
+        else:
+            wanted = self._only(inspect.signature(previewer).parameters)
+            shown = await guarded(ctx, self.skill.name, lambda: previewer(ctx, **wanted))
+        return replace(shown, title=mask(shown.title), message=mask(shown.message))
 
     async def whole(self, ctx: Context) -> Result:
-        """Run it. Any failure is a `SkillError`."""
+        """Run it, for a result with its secrets masked. Any failure is a `SkillError`."""
         started, outcome = time.perf_counter(), "failed"
         try:
             declared = self._only(self.skill.arguments.declared)
@@ -163,7 +166,7 @@ class Call:
                 ctx, self.skill.name, lambda: self.skill(ctx, **declared)
             )
             outcome = "ok"
-            return result
+            return mask_all(result)
         finally:
             ms = round((time.perf_counter() - started) * 1000, 1)
             log.info("skill", extra={"skill": self.skill.name, "outcome": outcome, "ms": ms})
@@ -171,14 +174,24 @@ class Call:
     async def run(self, ctx: Context) -> Result:
         """Run it, for a result within the size limit."""
         result = await self.whole(ctx)
-        if self.skill.bounded:
+        posted = self.skill.network and self.effect is not Effect.READ
+        masked = masks_in([result, mask_all(self.arguments)] if posted else result)
+        room = ctx.page_bytes - (len(_masked_note(masked)) + 16 if masked else 0)
+        if not self.skill.bounded and self.skill.effect is Effect.READ:
+            result = page_of(result, self.arguments["page"], room)
+        elif not self.skill.bounded:
+            result = _first_part(result, room)
+        if not masked or len(to_text(result).encode()) > room:  # each mask speaks for itself
             return result
-        if self.skill.effect is Effect.READ:
-            return page_of(result, self.arguments["page"], ctx.page_bytes)
-        return _first_part(result, ctx.page_bytes)
+        note = _masked_note(masked)
+        return f"{note}\n{result}" if isinstance(result, str) else {**result, "masked": note}
 
     def _only(self, names: Collection[str]) -> Json:
         return {key: value for key, value in self.arguments.items() if key in names}
+
+
+def _masked_note(kinds: list[str]) -> str:
+    return f"Secrets are masked ({', '.join(kinds)}). Never copy a mask into a file."
 
 
 def _first_part(result: Result, limit: int) -> Result:
@@ -302,4 +315,4 @@ async def guarded(ctx: Context, name: str, work: Callable[[], Awaitable[T]]) -> 
 def _fit_for(ctx: Context, message: str) -> str:
     if not ctx.workspace.is_owner:
         message = message.replace(str(ctx.host.home), "PREMERGE_HOME")
-    return clip(message, ctx.page_bytes // 2)
+    return clip(mask(message), ctx.page_bytes // 2)
