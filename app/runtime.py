@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from app.llm.client import ChatModel
+from app.llm.base import Discreet, LanguageModel
 from app.llm.configure import apply_model, chat_model
 from app.settings import Settings, owner_token, reveal
 from skills.context import Context
@@ -55,12 +55,20 @@ class Runtime:
         return Store(self.settings)
 
     @cached_property
-    def model(self) -> ChatModel | None:
+    def model(self) -> LanguageModel | None:
         return chat_model(self.settings, self.host)
 
     @cached_property
-    def apply_model(self) -> ChatModel | None:
+    def apply_model(self) -> LanguageModel | None:
         return apply_model(self.settings, self.host)
+
+    @cached_property
+    def public_model(self) -> Discreet | None:
+        """For other callers, and for whatever is posted: its errors name no server."""
+        return self._shared(self.model)
+
+    def _shared(self, model: LanguageModel | None) -> Discreet | None:
+        return Discreet(model) if model else None
 
     def github(self, token: str | None) -> GitHub:
         return GitHub(self.host, self.settings.github_api_url, self.settings.github_url, token)
@@ -72,7 +80,8 @@ class Runtime:
     def remote(self, token: str, repo: str | None = None, head: str | None = None) -> Context:
         """For a GitHub user: what their own token can read, and no local path."""
         workspace = Workspace(self.workspace.home, default_repo=repo, default_head=head)
-        return self._context(workspace, token)
+        context = self._context(workspace, token)
+        return replace(context, model=self.public_model, apply_model=self._shared(self.apply_model))
 
     def commenter(self, token: str, repo: str, head: str | None = None) -> Context:
         """For a mention: that repository alone. Pair it with a read-only registry."""

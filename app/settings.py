@@ -57,7 +57,7 @@ class Settings(BaseSettings):
     model_key: Token | None = None
     model_api: Literal["chat", "responses"] | None = None
     model_context: Annotated[int, Field(ge=1024)] | None = None
-    model_timeout: Annotated[float, Field(gt=0)] = 120
+    model_timeout: Annotated[float, Field(gt=0)] = 600
     model_max_tokens: Annotated[int, Field(gt=0)] | None = None
     model_max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
     apply_model_url: Url | None = None

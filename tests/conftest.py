@@ -37,13 +37,16 @@ def refusing_url():
 def home(request, tmp_path_factory, monkeypatch, refusing_url):
     """Cut every test off from the developer's settings, git configuration and network."""
     keep = "PREMERGE_MODEL" if request.node.get_closest_marker("live") else "PREMERGE_TEST"
+    theirs = ("PREMERGE_", "GIT_", "GITHUB_", "GH_", "COPILOT_", "OPENAI_", "ANTHROPIC_")
     for name in list(os.environ):
-        if name.startswith(("PREMERGE_", "GIT_", "GITHUB_")) and not name.startswith(keep):
+        if name.startswith(theirs) and not name.startswith(keep):
             monkeypatch.delenv(name)
     path = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("PREMERGE_HOME", str(path))
     for name in ("GITHUB_API_URL", "GITHUB_URL", "COPILOT_API_URL"):
         monkeypatch.setenv(f"PREMERGE_{name}", refusing_url)
+    for name in ("OLLAMA_HOST", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
+        monkeypatch.setenv(name, refusing_url)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for role in ("AUTHOR", "COMMITTER"):

@@ -1,13 +1,17 @@
 """The Chat Completions format. Providers differ, so every field is optional."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
-from app.llm.reply import ProviderError, Reply, ToolCall, arguments_text, extended
+import orjson
+
+from app.llm.refusals import Refusal
+from app.llm.reply import Reply, ToolCall, arguments_text, extended, without
 from skills.core.model import Message, Usage
-from skills.core.paging import Json
+from skills.core.paging import Json, to_text
 
 PATH = "/chat/completions"
 MAX_TOKENS_FIELD = "max_tokens"
+REASONING = ("reasoning_content", "reasoning", "reasoning_details")
 _CUT_SHORT = {
     **dict.fromkeys(
         ("length", "model_length", "max_tokens", "model_context_window_exceeded"), "length"
@@ -18,11 +22,18 @@ _CUT_SHORT = {
 _CALL_FIELDS = ("index", "id", "type", "function")
 
 
-def request(messages: Sequence[Message], tools: Sequence[Json]) -> Json:
+def request(
+    messages: Sequence[Message], tools: Sequence[Json], schema: Json | None, rejected: Set[str]
+) -> Json:
+    if rejected:
+        messages = [without(message, rejected) for message in messages]
     body: Json = {"messages": messages, "stream_options": {"include_usage": True}}
     if tools:
         body["tools"] = [{"type": "function", "function": tool} for tool in tools]
-    return body
+    if schema:
+        strict = {"name": "answer", "strict": True, "schema": schema}
+        body["response_format"] = {"type": "json_schema", "json_schema": strict}
+    return without(body, rejected)
 
 
 class Decoder:
@@ -33,10 +44,9 @@ class Decoder:
 
     def feed(self, event: Json) -> str:
         if event.get("error") or event.get("object") == "error":
-            raise ProviderError(event)
+            raise Refusal(event)
         if usage := event.get("usage"):
-            counts = (usage.get(name) or 0 for name in ("prompt_tokens", "completion_tokens"))
-            self._reply.usage = Usage(*map(int, counts))
+            self._reply.usage = _usage(usage)
         if not (choices := event.get("choices")):
             return ""
         choice = choices[0]
@@ -59,39 +69,73 @@ class Decoder:
     def _keep_reasoning(self, delta: Json) -> None:
         extras = self._reply.extras
         for name in ("reasoning_content", "reasoning"):
-            if isinstance(text := delta.get(name), str) and text:
+            if isinstance(text := delta.get(name), str):  # DeepSeek wants even an empty one back
                 extras[name] = extras.get(name, "") + text
-        if details := delta.get("reasoning_details"):
-            extras.setdefault("reasoning_details", []).extend(details)
+        for piece in delta.get("reasoning_details") or ():
+            _merge_detail(extras.setdefault("reasoning_details", []), piece)
 
     def _add_fragment(self, fragment: Json) -> None:
         function = fragment.get("function") or {}
-        call = self._call_for(fragment.get("index"), fragment.get("id"), function)
-        call.name = call.name or str(function.get("name") or "")
-        call.arguments = extended(call.arguments, arguments_text(function.get("arguments")))
+        name, more = str(function.get("name") or ""), arguments_text(function.get("arguments"))
+        call = self._call_for(fragment.get("index"), str(fragment.get("id") or ""), name, more)
+        call.name = call.name or name
+        if name and (whole := _object_in(more)) is not None and _repeats(call, more, whole):
+            call.arguments = ""
+            more = to_text(whole)
+        call.arguments = extended(call.arguments, more)
         call.extras |= {k: v for k, v in fragment.items() if k not in _CALL_FIELDS and v}
 
-    def _call_for(self, index: int | None, call_id: str | None, function: Json) -> ToolCall:
-        """Indexes may be missing, start at 1 or all be 0, and ids may be empty."""
+    def _call_for(self, index: int | None, call_id: str, name: str, more: str) -> ToolCall:
+        """Indexes may be missing, start at 1 or all be 0. Ids may be empty, or new each time."""
         call = self._by_index.get(index)
         if call and call_id and call.id and call_id != call.id:
-            call = next((known for known in self._reply.calls if known.id == call_id), None)
-        elif call and not call_id and function.get("name") and _begins_another(call, function):
-            call = None
+            known = next((known for known in self._reply.calls if known.id == call_id), None)
+            half_done = call.arguments.strip() and not _is_whole(call)
+            call = known or (call if not name or (name == call.name and half_done) else None)
+        elif call and name and call.name and not call_id:  # some repeat the name in each fragment
+            call = None if name != call.name or (more.strip() and _is_whole(call)) else call
         if call is None:
             call = ToolCall()
             self._reply.calls.append(call)
-        call.id = call.id or str(call_id or "")
+        call.id = call.id or call_id
         self._by_index[index] = call
         return call
 
 
-def _begins_another(call: ToolCall, function: Json) -> bool:
-    """With no id to go by: some servers repeat the name in each fragment of one call."""
-    if call.name and call.name != function["name"]:
-        return True
+def _usage(usage: Json) -> Usage:
+    """Some gateways leave the cached part out of the prompt's count."""
+    read = int(usage.get("prompt_tokens") or 0)
+    cached = sum(usage.get(f"cache_{how}_input_tokens") or 0 for how in ("read", "creation"))
+    cached = cached or (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+    return Usage(read + cached if cached > read else read, int(usage.get("completion_tokens") or 0))
+
+
+def _object_in(arguments: str) -> Json | None:
+    """The object that this text is, even if it was encoded twice."""
     try:
-        call.parsed()
+        value = orjson.loads(arguments)
+        value = orjson.loads(value) if isinstance(value, str) else value
     except ValueError:
-        return False
-    return bool(call.arguments.strip() and arguments_text(function.get("arguments")).strip())
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _is_whole(call: ToolCall) -> bool:
+    return _object_in(call.arguments) is not None
+
+
+def _repeats(call: ToolCall, more: str, whole: Json) -> bool:
+    """Some proxies end a call by sending it again in one piece."""
+    return more.startswith(call.arguments) or _object_in(call.arguments) in (whole, {})
+
+
+def _merge_detail(details: list[Json], piece: Json) -> None:
+    """Pieces with one index are one block, which the signature covers as a whole."""
+    place = (piece.get("index"), piece.get("type"))
+    block = next((one for one in details if (one.get("index"), one.get("type")) == place), None)
+    if block is None or place[0] is None or "data" in piece:
+        details.append(dict(piece))
+        return
+    for name, value in piece.items():
+        if value:
+            block[name] = (block.get(name) or "") + value if name in ("text", "summary") else value

@@ -1,7 +1,7 @@
 """What both wire formats are read into."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -50,7 +50,7 @@ class Reply:
     text: str = ""
     calls: list[ToolCall] = field(default_factory=list)
     extras: Json = field(default_factory=dict)
-    """Reasoning that must accompany the calls when they are sent back."""
+    """What must accompany the calls when they are sent back, such as reasoning."""
     usage: Usage | None = None
     cut_short: str | None = None
     """Why the model did not finish, if it did not."""
@@ -67,6 +67,8 @@ class Reply:
         message: Message = {"role": "assistant", "content": self.text}
         if self.calls:
             message |= {**self.extras, "tool_calls": [call.replay() for call in self.calls]}
+            if not self.text.strip():  # gateways to Anthropic refuse an empty text
+                message["content"] = None
         return message
 
 
@@ -95,31 +97,8 @@ class Decoder(Protocol):
         """Everything but the text."""
 
 
-class ProviderError(ModelError):
-    """An error as the server reported it, in a response or in the middle of a stream."""
-
-    def __init__(self, body: Any, status: int = 0, retry_after: float | None = None) -> None:
-        if isinstance(body, list) and body:  # Gemini
-            body = body[0]
-        if isinstance(body, dict):
-            body = body.get("error") or body.get("detail") or body
-        self.detail: Json = body if isinstance(body, dict) else {"message": body}
-        code = self.detail.get("code")
-        self.status = status or (code if isinstance(code, int) else 0)
-        self.retry_after = retry_after
-        super().__init__(str(self.detail.get("message") or body or "no reason given"))
-
-    def mentions(self, *phrases: str) -> bool:
-        said = str(self.detail).lower()
-        return any(phrase in said for phrase in phrases)
-
-    @property
-    def passing(self) -> bool:
-        if self.mentions("insufficient_quota"):
-            return False
-        if self.status:
-            return self.status in (408, 429) or (self.status >= 500 and self.status != 501)
-        return self.mentions("overloaded", "server_error", "rate_limit")
+def without(fields: Json, names: Set[str]) -> Json:
+    return {name: value for name, value in fields.items() if name not in names}
 
 
 def extended(arguments: str, fragment: str) -> str:

@@ -1,8 +1,9 @@
 """The Responses format, used statelessly: the whole conversation goes with each request."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
-from app.llm.reply import ProviderError, Reply, ToolCall, extended
+from app.llm.refusals import Refusal
+from app.llm.reply import Reply, ToolCall, extended, without
 from skills.core.model import Message, Usage
 from skills.core.paging import Json
 
@@ -12,15 +13,20 @@ _REASONING = "reasoning_items"
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
-def request(messages: Sequence[Message], tools: Sequence[Json]) -> Json:
+def request(
+    messages: Sequence[Message], tools: Sequence[Json], schema: Json | None, rejected: Set[str]
+) -> Json:
     body: Json = {
-        "input": [item for message in messages for item in _items(message)],
+        "input": [without(item, rejected) for message in messages for item in _items(message)],
         "store": False,
         "include": ["reasoning.encrypted_content"],
     }
     if tools:  # strict, the default here, would make every optional argument required
         body["tools"] = [{"type": "function", **tool, "strict": False} for tool in tools]
-    return body
+    if schema:
+        strict = {"name": "answer", "strict": True, "schema": schema}
+        body["text"] = {"format": {"type": "json_schema", **strict}}
+    return without(body, rejected)
 
 
 def _items(message: Message) -> Iterator[Json]:
@@ -30,7 +36,7 @@ def _items(message: Message) -> Iterator[Json]:
         return
     yield from message.get(_REASONING, ())
     if message["content"]:
-        yield {"role": message["role"], "content": message["content"]}
+        yield {name: message[name] for name in ("role", "content", "phase") if name in message}
     for call in message.get("tool_calls", ()):
         yield {"type": "function_call", "call_id": call["id"], **call["function"]}
 
@@ -48,7 +54,7 @@ class Decoder:
             self._spoke = True
             return str(event.get("delta") or "")
         if kind == "error" or event.get("error"):
-            raise ProviderError(event)
+            raise Refusal(event)
         if kind in ("response.output_item.added", "response.output_item.done"):
             item = dict(event["item"])
             self._items[item.get("call_id", item.get("id")) if position is None else position] = (
@@ -66,7 +72,7 @@ class Decoder:
     def _end(self, response: Json, status: str) -> str:
         self.ended = True
         if status == "failed":
-            raise ProviderError(response.get("error"))
+            raise Refusal(response.get("error"))
         if status == "incomplete":
             reason = (response.get("incomplete_details") or {}).get("reason") or "error"
             self._reply.cut_short = "length" if reason == "max_output_tokens" else str(reason)
@@ -87,4 +93,6 @@ class Decoder:
         ]
         if reasoning := [item for item in items if item.get("encrypted_content")]:
             self._reply.extras[_REASONING] = reasoning
+        if phases := [item["phase"] for item in items if item.get("phase")]:
+            self._reply.extras["phase"] = phases[-1]
         return self._reply

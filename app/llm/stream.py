@@ -2,20 +2,21 @@
 
 import asyncio
 import re
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
-from email.utils import parsedate_to_datetime
 
 import httpx
 import orjson
 from httpx_sse import EventSource
 
-from app.llm.reply import Decoder, ProviderError, Reply, ToolCall
+from app.llm.refusals import Refusal
+from app.llm.reply import Decoder, Reply, ToolCall
 from skills.core.bounded import Bounded
-from skills.core.model import ModelError
+from skills.core.model import ModelError, NoToolCalls
 
 MAX_STREAM_BYTES = 64 << 20
+COMMENTS_FACTOR = 10
+"""Comments alone keep a stream open for this many times as long as silence does."""
 _PAUSE_SECONDS = 0.05
 _BACKLOG_BYTES = 8192
 
@@ -24,13 +25,27 @@ _BLOCK = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
 
 
 class _Body(Bounded):
-    """With `pause`, reads the response in batches: waking per token is the main cost."""
+    """Keeps the deadline ahead while the server shows life, and reads in batches with `pause`."""
 
-    pause = False
+    def __init__(self, response: httpx.Response, silence: asyncio.Timeout, seconds: float) -> None:
+        endless = ModelError("The model's answer did not end, so it was stopped at 64 MB.")
+        super().__init__(response, MAX_STREAM_BYTES, endless)
+        self._silence, self._seconds = silence, seconds
+        self.pause = False
+        """Waking for each token is the main cost of a stream."""
+        self.had_data = False
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
+        clock, silence, seconds = asyncio.get_running_loop().time, self._silence, self._seconds
+        last_data = clock()
         async for block in super().__aiter__():
+            self.had_data = False
             yield block
+            now = clock()
+            last_data = now if self.had_data else last_data
+            deadline = min(now + seconds, last_data + seconds * COMMENTS_FACTOR)
+            if deadline - (silence.when() or 0) > seconds / 20 and not silence.expired():
+                silence.reschedule(deadline)  # in steps, since a new timer per token is costly
             if self.pause and len(block) < _BACKLOG_BYTES:
                 await asyncio.sleep(_PAUSE_SECONDS)
 
@@ -46,9 +61,10 @@ class Reader:
         self._leaks = LeakFilter() if tools else None
         self._parts: list[str] = []
 
-    async def read(self, response: httpx.Response, alive: Callable[[], None]) -> Reply:
-        endless = ModelError("The model's answer did not end, so it was stopped at 64 MB.")
-        body = response.stream = _Body(response, MAX_STREAM_BYTES, endless)
+    async def read(
+        self, response: httpx.Response, silence: asyncio.Timeout, seconds: float
+    ) -> Reply:
+        body = response.stream = _Body(response, silence, seconds)
         if response.status_code != 200:
             raise _refusal(response, await response.aread())
         if "text/event-stream" not in response.headers.get("content-type", ""):
@@ -59,7 +75,7 @@ class Reader:
                 if (data := event.data) == "[DONE]":
                     return self._finish(ended=True)
                 if data:
-                    alive()
+                    body.had_data = True
                     self._feed(data)
                     body.pause = self._batch and bool(self._parts) and not self._decoder.ended
         return self._finish(ended=self._decoder.ended)
@@ -70,7 +86,8 @@ class Reader:
         except (ValueError, LookupError, TypeError, AttributeError):
             raise ModelError(
                 f"The model server sent something unreadable: {data[:80]!r}. "
-                "Check that PREMERGE_MODEL_URL is an OpenAI-compatible URL ending in /v1."
+                "Check that PREMERGE_MODEL_URL is an OpenAI-compatible URL ending in /v1.",
+                public="The model's answer could not be read.",
             ) from None
         self._say(self._leaks.feed(text) if self._leaks and text else text)
 
@@ -94,23 +111,12 @@ class Reader:
         return reply
 
 
-def _refusal(response: httpx.Response, content: bytes) -> ProviderError:
+def _refusal(response: httpx.Response, content: bytes) -> Refusal:
     try:
         body = orjson.loads(content)
     except ValueError:
         body = content[:300].decode(errors="replace")
-    return ProviderError(body, response.status_code, _retry_after(response.headers))
-
-
-def _retry_after(headers: httpx.Headers) -> float | None:
-    """`Retry-After` is a number of seconds or a date."""
-    value = headers.get("retry-after", "")
-    if value.replace(".", "", 1).isdecimal():
-        return float(value)
-    try:
-        return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
-    except ValueError:
-        return None
+    return Refusal(body, response.status_code, response.headers)
 
 
 class LeakFilter:
@@ -145,7 +151,7 @@ class LeakFilter:
             found = [call for b in blocks for call in (b if isinstance(b, list) else [b])]
             calls = [ToolCall.of(call) for call in found]
         except (ValueError, AttributeError):
-            raise ModelError(
+            raise NoToolCalls(
                 "The model wrote a tool call as text that cannot be read. Check the server's "
                 "tool-call parser or chat template."
             ) from None

@@ -87,9 +87,9 @@ async def test_a_call_cut_by_the_length_limit_is_not_run(ask):
         await ask(stream(half, delta("length"), "[DONE]"))
 
 
-async def test_comments_do_not_keep_a_silent_stream_alive(ask, model, runtime):
-    runtime.model.silence_seconds = 0.2
-    with pytest.raises(ModelError, match=r"sent nothing for 0\.2 s"):
+async def test_comments_do_not_keep_a_stream_alive_for_ever(ask, model, runtime):
+    runtime.model.silence_seconds = 0.1
+    with pytest.raises(ModelError, match=r"sent nothing for 0\.1 s"):
         await ask(model.hangs())
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -66,8 +66,7 @@ async def model(runtime: Runtime) -> Finding:
         window += ", assumed: set PREMERGE_MODEL_CONTEXT to the real one"
     started = time.monotonic()
     try:
-        impatient = replace(runtime.model, silence_seconds=min(settings.model_timeout, 60))
-        await impatient.complete([{"role": "user", "content": "Reply with the one word: ok"}])
+        await runtime.model.complete([{"role": "user", "content": "Reply with the one word: ok"}])
     except SkillError as error:
         return Finding("fail", f"{error} Check PREMERGE_MODEL_URL. {window}.")
     took = time.monotonic() - started
