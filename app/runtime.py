@@ -75,7 +75,9 @@ class Runtime:
 
     def owner(self) -> Context:
         """For whoever ran the command or holds PREMERGE_TOKEN."""
-        return self._context(self.workspace, reveal(self.settings.github_token))
+        token = reveal(self.settings.github_token or self.settings.gh_token)
+        context = self._context(self.workspace, token)
+        return replace(context, github=replace(context.github, ask_gh=True))
 
     def remote(self, token: str, repo: str | None = None, head: str | None = None) -> Context:
         """For a GitHub user: what their own token can read, and no local path."""

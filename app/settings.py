@@ -67,6 +67,7 @@ class Settings(BaseSettings):
     review_budget: Annotated[int, Field(ge=0)] = REVIEW_BUDGET
 
     github_token: Token | None = Field(None, validation_alias="GITHUB_TOKEN")
+    gh_token: Token | None = Field(None, validation_alias="GH_TOKEN")
     github_api_url: Url = "https://api.github.com"
     github_url: Url = "https://github.com"
     copilot_api_url: Url = "https://api.githubcopilot.com"

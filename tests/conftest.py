@@ -47,6 +47,7 @@ def home(request, tmp_path_factory, monkeypatch, refusing_url):
         monkeypatch.setenv(f"PREMERGE_{name}", refusing_url)
     for name in ("OLLAMA_HOST", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
         monkeypatch.setenv(name, refusing_url)
+    monkeypatch.setenv("GH_CONFIG_DIR", str(path / "gh"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for role in ("AUTHOR", "COMMITTER"):

@@ -13,7 +13,7 @@ from app.doors.cli.common import with_runtime
 from app.doors.github_app import registration, tunnel
 from app.doors.github_app.auth import App
 from app.runtime import Runtime
-from app.settings import SETTINGS_FILE, reveal
+from app.settings import SETTINGS_FILE
 from skills.core.paging import Json
 from skills.errors import SkillError
 from skills.git.process import run_git
@@ -74,9 +74,11 @@ async def model(runtime: Runtime) -> Finding:
 
 
 async def github(runtime: Runtime) -> Finding:
-    client = runtime.github(reveal(runtime.settings.github_token))
-    if client.token is None:
-        return Finding("note", "no GITHUB_TOKEN: public repositories only, 60 requests an hour.")
+    client = runtime.owner().github
+    if await client.credential() is None:
+        return Finding(
+            "note", "no GITHUB_TOKEN or `gh` login: public repositories only, 60 requests an hour."
+        )
     try:
         user = await client.get("/user")
     except GitHubError as error:
