@@ -76,6 +76,7 @@ class Settings(BaseSettings):
     app_private_key: SecretStr | None = None
     webhook_secret: SecretStr | None = None
 
+    stop_check: bool = True
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @model_validator(mode="before")

@@ -16,6 +16,7 @@ from skills.core.model import (
     without_thinking,
 )
 from skills.core.paging import Json, estimate_tokens, to_json
+from skills.core.secrets import mask_all
 
 log = logging.getLogger("premerge.model")
 
@@ -66,6 +67,8 @@ class LanguageModel(ABC):
     ) -> Reply:
         """The whole reply, or `ModelError`. Nothing is retried once `on_text` has had text."""
         started = time.perf_counter()
+        # A message with calls is the model's own, and may hold signed reasoning.
+        messages = [one if "tool_calls" in one else mask_all(one) for one in messages]
         reply = await self._ask(messages, tools, on_text, schema)
         if reply.usage and was_cut(messages, read := reply.usage.input_tokens, self.window):
             self.window = min(self.window, read)
