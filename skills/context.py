@@ -1,12 +1,12 @@
 """Everything a skill may touch, handed to it as its first argument."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from skills.core.host import Host
-from skills.core.model import REVIEW_BUDGET, Model
+from skills.core.model import REVIEW_BUDGET, Model, Usage
 from skills.core.paging import PAGE_BYTES, Json
 from skills.errors import SkillError
 from skills.git.repo import Repo
@@ -34,6 +34,22 @@ class Preview:
     """Anything that cannot be worked out again, such as a model's answer."""
 
 
+Meter = Callable[[object, Callable[[], Awaitable[Usage]]], Awaitable[None]]
+"""Takes what a model call will send, and the call. It makes the call, or raises to refuse it."""
+
+
+@dataclass(frozen=True)
+class Errand:
+    """A question for the model, which may call these tools and no others before it answers."""
+
+    system: str
+    question: str
+    tools: Sequence[Callable[..., Awaitable[str]]]
+    """Written as skills that only read are."""
+    rounds: int
+    meter: Meter
+
+
 def _no_progress(done: int, total: int, label: str) -> None:
     pass
 
@@ -54,6 +70,8 @@ class Context:
     """The preview that the user accepted, in chat. Other doors ask no question."""
     session: dict[str, Any] | None = None
     """Memory between calls, where one client has the process to itself (MCP on stdio)."""
+    look_up: Callable[["Context", Errand], Awaitable[str]] | None = None
+    """Runs an errand in chat's loop, and gives the model's answer."""
 
     async def repo(self, repo_path: str | None = None, *, write: bool = False) -> Repo:
         """The repository that `repo_path` names, if this caller may use it."""

@@ -62,6 +62,7 @@ class Coverage:
             "changed_lines": self._changed,
             "reviewed_lines": self._reviewed,
             "failed_lines": sum(s["lines"] for s in skipped if s["reason"] in (FAILED, UNREADABLE)),
+            "retry": any(entry["reason"] == FAILED for entry in skipped),
             "skipped": skipped,
             "errors": list(self._errors),
         }

@@ -5,11 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from skills.change.chunks import Diff
 from skills.checks.results import ChangedSymbol, ChangeMap
 from skills.code.paths import is_test
+from skills.core.markdown import count
 from skills.core.paging import to_bytes
 
 _BREAKS, _MAY_BREAK, _NOTABLE = 8, 3, 1
+_MOST_NAMES = 4
+_VERBS = {
+    "added": "Adds",
+    "removed": "Removes",
+    "renamed": "Renames to",
+    "moved": "Moves",
+    "signature": "Changes the signature of",
+}
 
 _PROSE = re.compile(r"\.(?:md|mdx|rst|txt|adoc|po|svg|csv|snap)$|(?:^|/)(?:docs?|license)(?:/|$)")
 _SENSITIVE_PATH = re.compile(
@@ -87,6 +97,21 @@ def _about_symbol(symbol: ChangedSymbol) -> str | None:
 
 def _bare(name: str) -> str:
     return name.rpartition(".")[2]
+
+
+def account(diff: Diff, change_map: ChangeMap) -> str:
+    """The size of the change, and the definitions that it touches outside tests."""
+    added, deleted = (sum(f.added for f in diff.files), sum(f.deleted for f in diff.files))
+    sentences = [f"{count(len(diff.by_path), 'file')}, +{added:,} -{deleted:,}."]
+    names: dict[str, dict[str, None]] = defaultdict(dict)
+    for symbol in sorted(change_map["symbols"], key=lambda symbol: not symbol["public"]):
+        if not is_test(symbol["path"]):
+            names[_VERBS.get(symbol["change"], "Edits")][symbol["name"]] = None
+    for verb in (verb for verb in (*_VERBS.values(), "Edits") if verb in names):
+        shown = ", ".join(f"`{name}`" for name in list(names[verb])[:_MOST_NAMES])
+        more = len(names[verb]) - _MOST_NAMES
+        sentences.append(f"{verb} {shown}{f' and {more:,} more' if more > 0 else ''}.")
+    return " ".join(sentences)
 
 
 def risk_of(path: str, status: str, lines: str, facts: list[Fact]) -> float:

@@ -2,10 +2,10 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cache
-from typing import cast
+from typing import Any, cast
 
 from rapidfuzz import fuzz, utils
 
@@ -19,6 +19,7 @@ SEVERITIES = ("high", "medium", "low")
 MODEL = "model"
 
 _ALIKE = 70
+_BRACKETS = 3
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Finding:
     """`old` if the lines were removed, and are numbered as they were."""
     in_diff: bool = True
     rule: str = MODEL
+    verified: bool = False
+    evidence: str = ""
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
@@ -60,6 +63,29 @@ def described(findings: list[Finding]) -> list[ReportedFinding]:
         seen[code] += 1
         prints[finding] = hashlib.sha256(to_bytes(f"{code}\0{seen[code]}")).hexdigest()[:16]
     return [cast(ReportedFinding, asdict(one) | {"fingerprint": prints[one]}) for one in findings]
+
+
+def same_fault(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether two findings, perhaps of different commits, say the same of the same code."""
+    if (one["path"], one["rule"]) != (other["path"], other["rule"]):
+        return False
+    if one["rule"] != MODEL:
+        return (one["title"], squeezed(one["quote"])) == (other["title"], squeezed(other["quote"]))
+    return _share_code(one["quote"], other["quote"]) and _alike_in_words(one, other)
+
+
+def _share_code(one: str, other: str) -> bool:
+    shorter, longer = sorted((one, other), key=len)
+    lines = [text for line in shorter.split("\n") if len(text := squeezed(line)) > _BRACKETS]
+    return any(line in squeezed(longer) for line in lines or [squeezed(shorter)])
+
+
+def _alike_in_words(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """A body counts only if it is long enough to tell one fault from another."""
+    bodies = [finding.get("body", "") for finding in (one, other)]
+    pairs = [[one["title"], other["title"]], *([bodies] if min(map(len, bodies)) > 60 else [])]
+    scores = (fuzz.token_set_ratio(a, b, processor=utils.default_process) for a, b in pairs)
+    return max(scores) >= _ALIKE
 
 
 def _rank(finding: Finding) -> int:

@@ -34,7 +34,9 @@ def comment(finding: ReportedFinding) -> str:
 
 
 def place(finding: ReportedFinding) -> str:
-    last = f"-{finding['end_line']}" if finding["end_line"] > finding["line"] else ""
+    if finding["line"] is None:
+        return finding["path"] or "(no file)"
+    last = f"-{finding['end_line']}" if finding["end_line"] != finding["line"] else ""
     return f"{finding['path']}:{finding['line']}{last}"
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -18,7 +19,7 @@ from skills.git.objects import read_texts
 from skills.review.brief import brief_for
 from skills.review.budget import Sizes
 from skills.review.coverage import Coverage, headline
-from skills.review.facts import facts_by_path
+from skills.review.facts import account, facts_by_path
 from skills.review.findings import Finding, described, located, map_findings, merged
 from skills.review.quotes import Spot
 from skills.review.reading import Reader, Reading
@@ -48,7 +49,13 @@ class _Review:
 
 
 async def review(
-    ctx: Context, change: Change, focus: str | None, budget: int, *, again: bool
+    ctx: Context,
+    change: Change,
+    focus: str | None,
+    budget: int,
+    *,
+    again: bool = False,
+    dismissed: Mapping[str, Sequence[str]] | None = None,
 ) -> Review:
     """With `again`, the latest such review as it was: its pages must agree, and cost nothing."""
     if ctx.model is None:
@@ -145,6 +152,8 @@ def _result(work: _Review, model: Model | None, usage: Spent) -> Review:
     return {
         "headline": summary,
         "compared": work.source.label,
+        "account": account(work.diff, work.change_map),
+        "rejected": [],
         "head": work.source.head,
         "model": model.name if model else None,
         "notes": work.notes,

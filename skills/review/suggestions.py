@@ -35,6 +35,14 @@ def with_suggestions(placed: Sequence[Placed], files: dict[str, str]) -> list[Fi
     return [_suggested(one, files.get(one.finding.path)) or one.finding for one in placed]
 
 
+def syntax_fault(path: str, text: str, first: int, last: int, suggestion: str) -> str | None:
+    """What the language's own parser would reject, were these lines of `text` replaced."""
+    lines = text.split("\n")
+    lines[first - 1 : last] = suggestion.split("\n") if suggestion else []
+    error = new_syntax_error(text, "\n".join(lines), path)
+    return str(error) if error and error.exact else None
+
+
 def _suggested(placed: Placed, file: str | None) -> Finding | None:
     finding, run = placed.finding, placed.run
     if placed.claim.suggestion is None or finding.side == "old":
