@@ -20,7 +20,7 @@ from skills.core.workers import in_thread
 from skills.errors import DamagedMirror, SkillError
 from skills.git.process import SLOW_SECONDS, GitError, Output, run_git
 from skills.git.repo import Repo
-from skills.github.client import REQUEST_SECONDS, GitHub
+from skills.github.client import REQUEST_SECONDS, GitHub, GitHubError
 
 _SIGN = re.compile(
     r"^(?:error|fatal): (?:inflate|packed object|pack ?file|failed to (?:read|unpack|apply|valid)"
@@ -37,6 +37,7 @@ Refs = dict[str, str]
 
 
 _MIRRORED = ("refs/heads/", "refs/tags/")
+_PULLS = "refs/pull/"
 
 
 class Mirror(Repo):
@@ -111,11 +112,11 @@ class Mirrors:
         name = about.get("full_name") or slug
         if about.get("size", 0) * 1024 > MAX_BYTES:
             raise SkillError(f"{name} is larger than the {MAX_BYTES >> 30} GiB kept for mirrors.")
-        origin = _Origin(github, name, self._folder)
-        pulls = {f"refs/pull/{pull}/head"} if pull else set()
-        if head and head.startswith("refs/pull/"):
-            pulls.add(head)
-        refs, default = await origin.refs(sorted(pulls))
+        origin = _Origin(github, await github.credential(), name, self._folder)
+        names = {f"refs/pull/{pull}/head" if pull else "", head or ""}
+        pulls = {ref: await _pull(github, name, ref) for ref in names if ref.startswith(_PULLS)}
+        refs = await origin.refs() | {ref: one["head"]["sha"] for ref, one in pulls.items()}
+        default = f"refs/heads/{about.get('default_branch') or 'main'}"
         # A name can pass to another repository, whose readers must not get the old one's objects.
         key = f"{origin.url.lower()} {about.get('id')}"
         path = self._folder / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.git"
@@ -124,7 +125,7 @@ class Mirrors:
             on_fetch(f"Fetching {name}")
             await self._shared_update(origin, repo, refs, default)
         os.utime(path)
-        base = await _base_of(github, name, head)
+        base = _base_of(pulls[head]) if head in pulls else None
         return Mirror(path, path, slug=name, head=head or "HEAD", base=base)
 
     async def _shared_update(self, origin: "_Origin", repo: Repo, refs: Refs, default: str) -> None:
@@ -172,17 +173,16 @@ class Mirrors:
 class _Origin:
     """The repository on GitHub. The token travels in git's environment alone."""
 
-    def __init__(self, github: GitHub, name: str, cwd: Path) -> None:
+    def __init__(self, github: GitHub, token: str | None, name: str, cwd: Path) -> None:
         self.url = f"{github.web_url}/{name}.git"
         self._name, self._cwd = name, cwd
-        self._env = _environment(github, self.url)
+        self._env = _environment(token, self.url)
 
-    async def refs(self, pulls: list[str]) -> tuple[Refs, str]:
-        """Its branches, tags and these pull requests, and its default branch."""
-        wanted = ["HEAD", "refs/heads/*", "refs/tags/*", *pulls]
+    async def refs(self) -> Refs:
+        """Its branches and tags. Given patterns, git would be sent every pull request's ref."""
         no_repository = {"GIT_DIR": os.devnull}
         listed = await run_git(
-            self._cwd, ["ls-remote", "--symref", self.url, *wanted], ok=None,
+            self._cwd, ["ls-remote", "--heads", "--tags", "--refs", self.url], ok=None,
             env=self._env | no_repository,
         )  # fmt: skip
         if listed.code:
@@ -191,18 +191,8 @@ class _Origin:
             raise SkillError(
                 f"Could not read the code of {self._name}{why}. git said: {listed.stderr}"
             )
-        rows = [line.split("\t") for line in listed.text.split("\n") if line]
-        default = next(
-            (row[0][5:] for row in rows if row[0].startswith("ref: ")), "refs/heads/main"
-        )
-        refs = {
-            ref: commit
-            for commit, ref in rows
-            if not ref.endswith("^{}") and (ref in pulls or ref.startswith(_MIRRORED))
-        }
-        if missing := [ref.split("/")[2] for ref in pulls if ref not in refs]:
-            raise SkillError(f"{self._name} has no pull request {missing[0]}.")
-        return refs, default
+        rows = (line.split("\t") for line in listed.text.split("\n") if line)
+        return {ref: commit for commit, ref in rows}
 
     async def fetch(self, repo: Repo, refs: Refs, default: str) -> None:
         # As files, `Fix` and `fix` collide on macOS and Windows. Git before 2.45 ignores this.
@@ -215,13 +205,13 @@ class _Origin:
         ]
         await repo.git(
             "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules",
-            self.url, *(f"+{ref}:{ref}" for ref in wanted),
+            "--no-tags", self.url, *(f"+{ref}:{ref}" for ref in wanted),
             env=self._env, seconds=SLOW_SECONDS,
         )  # fmt: skip
         await repo.git("symbolic-ref", "HEAD", default)
 
 
-def _environment(github: GitHub, url: str) -> dict[str, str]:
+def _environment(token: str | None, url: str) -> dict[str, str]:
     """Only the caller's token may authenticate: no helper, netrc or config of the owner."""
     config = [
         ("credential.helper", ""),
@@ -230,11 +220,12 @@ def _environment(github: GitHub, url: str) -> dict[str, str]:
         ("http.followRedirects", "false"),
         ("http.lowSpeedLimit", "1"),  # GitHub sends a sign of life every few seconds
         ("http.lowSpeedTime", str(REQUEST_SECONDS)),
+        ("protocol.version", "2"),  # the first in which a client says which refs it wants
         ("fetch.unpackLimit", "1"),
         ("gc.autoDetach", "false"),  # or it would outlive the lock, and us
     ]
-    if github.token:
-        basic = base64.b64encode(f"x-access-token:{github.token}".encode()).decode()
+    if token:
+        basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         config.append((f"http.{url}.extraHeader", f"Authorization: Basic {basic}"))
     env = {
         "HOME": os.devnull,
@@ -249,11 +240,18 @@ def _environment(github: GitHub, url: str) -> dict[str, str]:
     return env
 
 
-async def _base_of(github: GitHub, slug: str, head: str | None) -> str | None:
-    """A pull request's base branch or, once it is merged, where that branch stood before."""
-    if not head or not head.startswith("refs/pull/"):
-        return None
-    pull = await github.get(f"/repos/{slug}/pulls/{head.split('/')[2]}")
+async def _pull(github: GitHub, slug: str, ref: str) -> Any:
+    number = ref.split("/")[2]
+    try:
+        return await github.get(f"/repos/{slug}/pulls/{number}")
+    except GitHubError as error:
+        if error.status != 404:
+            raise
+        raise SkillError(f"{slug} has no pull request {number}.") from None
+
+
+def _base_of(pull: Any) -> str:
+    """Its base branch or, once it is merged, where that branch stood before."""
     return str(pull["base"]["sha" if pull.get("merged_at") or pull.get("merged") else "ref"])
 
 

@@ -79,6 +79,18 @@ async def test_pull_requests_come_by_their_ref(github, hosted, member):
         await member.mirror("acme/widgets", pull=4)
 
 
+async def test_other_pull_requests_refs_are_never_sent(github, hosted, member, monkeypatch):
+    for number in (3, 4):
+        github.add_pull(hosted, number, "feature")
+    sent, serve = [], github.serve_git
+    monkeypatch.setattr(github, "serve_git", lambda asked: sent.append(serve(asked)) or sent[-1])
+    for _ in range(2):
+        await member.mirror("acme/widgets", pull=3)
+    listed = b"".join(response.body for response in sent)
+    assert b"refs/pull/3/" in listed and b"refs/pull/4/" not in listed
+    assert github.fetches == 1
+
+
 def ruin_packs(path):
     for pack in path.glob("objects/pack/*.pack"):
         pack.chmod(0o600)

@@ -104,6 +104,11 @@ class Contract:
 
     def check(self, request, path, response):
         """Note every fault, and return the response made whole."""
+        if path == "/graphql":
+            from tests.support.github_graphql import graphql_faults
+
+            self.faults += graphql_faults(request, response)
+            return response
         where = f"{request.method} {path}"
         if (template := _template(request.method, path)) is None:
             self.faults.append(f"{where}: no such operation")

@@ -74,12 +74,18 @@ class AppGitHub(FakeGitHub):
             "permissions": manifest()["default_permissions"],
             "events": manifest()["default_events"], "installations_count": 1,
         }  # fmt: skip
+        self.installation = {
+            "id": INSTALLATION, "account": account("acme"), "events": self.app["events"],
+            "permissions": dict(self.app["permissions"]),
+            "html_url": f"{self.origin}/settings/installations/{INSTALLATION}",
+        }  # fmt: skip
         self.codes = {"good-code": SECRET}
         """The manifest codes that can be exchanged, with the webhook secret that each gives."""
         self._tampering = []
         self._ids = itertools.count(1000)
         self.app_routes = [
             ("GET", r"/app", lambda _: Response(200, self.app)),
+            ("GET", r"/app/installations", lambda _: Response(200, [self.installation])),
             ("GET", r"/app/hook/config", lambda _: Response(200, self.hook)),
             ("PATCH", r"/app/hook/config", self.patch_hook),
             ("GET", r"/app/hook/deliveries", lambda request: self.paged(request, self.deliveries)),

@@ -16,6 +16,7 @@ from app.runtime import Runtime
 from app.settings import load_settings, reveal
 from skills.errors import SkillError
 from tests.github_app.fake import SECRET, SLUG, credentials, key_text
+from tests.support.http import Response
 from tests.support.serving import PREMERGE, TOKEN
 from tests.web.browser import chromium
 
@@ -51,6 +52,9 @@ def test_the_manifest_flow(github, home, refusing_url, monkeypatch, secret):
 
         assert come_back("good-code", "forged").status_code == 403
         assert come_back("stale-code").status_code == 502
+        github.tamper("POST /app-manifests/.*", Response(500, {"message": "<Oops>"}))
+        failed = come_back("good-code").text
+        assert all(text in failed for text in ("Try again", "start over", "&lt;Oops&gt;"))
         install = f"{github.origin}/apps/{SLUG}/installations/new"
         assert come_back("good-code").headers["location"] == install
         assert run.wait(30) == 0
@@ -62,6 +66,12 @@ def test_the_manifest_flow(github, home, refusing_url, monkeypatch, secret):
     stored = load_settings()
     assert (reveal(stored.app_private_key), stored.public_url) == (key_text(), refusing_url)
     assert reveal(stored.webhook_secret) == (secret or github.hook["secret"])
+
+
+def test_a_busy_port_is_explained(github, premerge, refusing_url):
+    port = github.origin.rpartition(":")[2]
+    done = premerge("setup", "--new", "--public-url", refusing_url, "--port", port)
+    assert done.stderr.endswith(f":{port}: Address already in use. Choose another --port.\n")
 
 
 @pytest.mark.peer

@@ -1,7 +1,6 @@
 """`premerge serve`."""
 
 import os
-import socket
 import sys
 from typing import Annotated
 from urllib.parse import quote
@@ -13,6 +12,7 @@ from uvicorn.supervisors import Multiprocess
 from app import logs
 from app.doors import server
 from app.doors.cli.common import Roots, fail, failing_clearly
+from app.doors.cli.listening import listen
 from app.doors.copilot.routes import DRAIN_SECONDS
 from app.runtime import Runtime
 from app.settings import load_settings
@@ -32,7 +32,7 @@ def serve(
         fail("On Windows, premerge serves with one worker. Leave out --workers.")
     with failing_clearly():
         runtime = Runtime(load_settings(public_url=public_url), roots=root or ())
-        listener = _listen(host, port)
+        listener = listen(host, port)
         typer.echo(_banner(runtime, host, listener.getsockname()[1]))
     _allow_open_files()
     logs.configure(runtime.settings.log_level, [runtime.token, *runtime.settings.secrets])
@@ -66,16 +66,6 @@ def _allow_open_files() -> None:
         most = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 10_240)
         if 0 <= soft < most:
             resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        fail(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host.")
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _banner(runtime: Runtime, host: str, port: int) -> str:

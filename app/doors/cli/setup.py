@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import socket
 import sys
 import threading
 import webbrowser
@@ -12,6 +11,7 @@ import typer
 import uvicorn
 
 from app.doors.cli.common import fail, with_runtime
+from app.doors.cli.listening import listen
 from app.doors.github_app import redelivery
 from app.doors.github_app.auth import App
 from app.doors.github_app.registration import Registration, install_url, webhook_url
@@ -60,8 +60,9 @@ def setup(
 
 
 async def _register(runtime: Runtime, url: str, org: str | None, port: int) -> Json:
-    listener = socket.create_server(("127.0.0.1", port))
-    flow = Registration(runtime, f"http://127.0.0.1:{listener.getsockname()[1]}", url, org)
+    listener = listen("127.0.0.1", port)
+    origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    flow = Registration(runtime, origin, url, org, typer.echo)
     server = uvicorn.Server(uvicorn.Config(flow.site, log_level="error", ws="none"))
     flow.created.add_done_callback(lambda _: setattr(server, "should_exit", True))
     typer.echo(f"Open this link, create the App, then install it:\n\n  {flow.link}\n")
