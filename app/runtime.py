@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from app.llm.base import Discreet, LanguageModel
 from app.llm.configure import apply_model, chat_model
+from app.llm.copilot import CopilotModel
 from app.settings import Settings, owner_token, reveal
 from skills.context import Context
 from skills.core.host import Host
@@ -42,6 +43,8 @@ class Runtime:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if model := self.__dict__.get("model"):
+            await model.aclose()
         await self.host.aclose()
 
     @cached_property
@@ -64,11 +67,12 @@ class Runtime:
 
     @cached_property
     def public_model(self) -> Discreet | None:
-        """For other callers, and for whatever is posted: its errors name no server."""
+        """For other callers. Its errors name no server, and it spends no Copilot plan unasked."""
         return self._shared(self.model)
 
     def _shared(self, model: LanguageModel | None) -> Discreet | None:
-        return Discreet(model) if model else None
+        private = isinstance(model, CopilotModel) and not self.settings.share_copilot
+        return Discreet(model) if model and not private else None
 
     def github(self, token: str | None) -> GitHub:
         return GitHub(self.host, self.settings.github_api_url, self.settings.github_url, token)

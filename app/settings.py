@@ -60,6 +60,7 @@ class Settings(BaseSettings):
     model_timeout: Annotated[float, Field(gt=0)] = 600
     model_max_tokens: Annotated[int, Field(gt=0)] | None = None
     model_max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+    share_copilot: bool = False
     apply_model_url: Url | None = None
     apply_model: str | None = None
     apply_model_key: Token | None = None

@@ -1,11 +1,16 @@
 """What holds for every model, however it is reached."""
 
+import asyncio
 import logging
+import math
+import random
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
+from app.llm.refusals import LONGEST_WAIT, RateLimit, Refusal
 from app.llm.reply import Reply
 from skills.core.model import (
     Completion,
@@ -16,7 +21,7 @@ from skills.core.model import (
     without_thinking,
 )
 from skills.core.paging import Json, estimate_tokens, to_json
-from skills.core.secrets import mask_all
+from skills.core.secrets import mask_all, redact
 
 log = logging.getLogger("premerge.model")
 
@@ -29,6 +34,21 @@ _CUT_SHORT = {
 # Tokenizers split text about here before they merge anything, so each piece costs a token or more.
 _PIECE = re.compile(r"[ -/:-@\[-`{-~]?[A-Za-z]+|[0-9]{1,3}|[!-/:-@\[-`{-~]+|[^\0-\x7f]{1,4}")
 _SMALLEST_CUT = 512
+_MOST_ATTEMPTS = 40
+_SCHEMA = "schema"
+
+
+class Disconnected(ModelError):
+    """Trying again at once may help."""
+
+
+def silent_for(seconds: float) -> ModelError:
+    return ModelError(
+        f"The model sent nothing for {seconds:g} s. If it is only slow, raise "
+        "PREMERGE_MODEL_TIMEOUT.",
+        public="The model did not answer in time.",
+        passing=True,
+    )
 
 
 class LanguageModel(ABC):
@@ -36,22 +56,52 @@ class LanguageModel(ABC):
 
     name: str
     window: int
+    window_from: str
+    """`set`, `server` or `assumed`."""
+    silence_seconds: float
+    key: str | None = None
+    back_off: Sequence[float] = (0.2, 0.8, 2)
+    login_advice: str
+    name_advice: str
+    _rejected: frozenset[str] = frozenset()
+    _measured_at = -math.inf
 
     @property
     @abstractmethod
     def identity(self) -> str: ...
 
     @abstractmethod
-    async def ready(self) -> None: ...
+    async def _measure(self) -> int | None: ...
 
     @abstractmethod
-    async def _ask(
+    async def _attempt(
         self,
         messages: Sequence[Message],
         tools: Sequence[Json],
         on_text: OnText,
         schema: Json | None,
-    ) -> Reply: ...
+        rejected: set[str],
+    ) -> Reply:
+        """One request. `rejected` names what this server will not take, and may be added to."""
+
+    async def aclose(self) -> None:  # noqa: B027
+        """Stop whatever was started for it."""
+
+    @cached_property
+    def _limit(self) -> RateLimit:
+        return RateLimit()
+
+    @cached_property
+    def _measuring(self) -> asyncio.Lock:
+        return asyncio.Lock()
+
+    async def ready(self) -> None:
+        """A server that did not tell is asked again after a while: it may have been down."""
+        async with self._measuring:
+            if self.window_from == "assumed" and time.monotonic() > self._measured_at + 300:
+                if window := await self._measure():
+                    self.window, self.window_from = window, "server"
+                self._measured_at = time.monotonic()
 
     async def complete(self, messages: Sequence[Message], schema: Json | None = None) -> Completion:
         reply = await self.reply(messages, schema=schema)
@@ -71,7 +121,7 @@ class LanguageModel(ABC):
         messages = [one if "tool_calls" in one else mask_all(one) for one in messages]
         reply = await self._ask(messages, tools, on_text, schema)
         if reply.usage and was_cut(messages, read := reply.usage.input_tokens, self.window):
-            self.window = min(self.window, read)
+            self._shrink(read)
             cut = f"The server cut the prompt to {read} tokens, so the answer cannot be trusted."
             advice = f"Give the server a larger window, or set PREMERGE_MODEL_CONTEXT to {read}."
             raise PromptTooLong(f"{cut} {advice}", public=cut)
@@ -87,6 +137,66 @@ class LanguageModel(ABC):
         ms = round((time.perf_counter() - started) * 1000)
         log.info("model", extra={"model": self.name, "ms": ms, **vars(reply.usage)})
         return reply
+
+    async def _ask(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[Json],
+        on_text: OnText,
+        schema: Json | None,
+    ) -> Reply:
+        pauses, rejected, attempts, spoke = iter(self.back_off), {*self._rejected}, 0, False
+
+        def heard(text: str) -> None:
+            nonlocal spoke
+            spoke = True
+            if on_text:
+                on_text(text)
+
+        while True:
+            await self._limit.wait()
+            sent, schema = time.monotonic(), None if _SCHEMA in rejected else schema
+            try:
+                reply = await self._attempt(messages, tools, on_text and heard, schema, rejected)
+            except (Refusal, ModelError) as error:
+                if spoke or (attempts := attempts + 1) == _MOST_ATTEMPTS:
+                    again = False
+                elif not isinstance(error, Refusal):
+                    again = isinstance(error, Disconnected) and await _paused(pauses)
+                elif error.rate_limit:
+                    again = self._limit.met(sent, error.retry_after)
+                elif error.passing:
+                    again = await _paused(pauses, error.retry_after)
+                elif not (again := error.mended) and schema and error.malformed:
+                    rejected.add(_SCHEMA)  # few servers say that the schema is what they refuse
+                    again = True
+                if not again:
+                    raise self._explained(error, partial=spoke) from None
+            else:
+                self._rejected |= rejected  # only what proved to help is remembered
+                self._limit.answered()
+                return reply
+
+    def _explained(self, error: Refusal | ModelError, *, partial: bool) -> ModelError:
+        if isinstance(error, Refusal):
+            self._shrink(error.window or self.window)
+            advice = {401: self.login_advice, 403: self.login_advice, 404: self.name_advice}
+            error = error.explained(self.name, self.key, advice.get(error.status))
+        more = " The answer is incomplete." if partial else ""
+        message = redact(str(error), self.key) + more
+        return type(error)(message, public=error.public + more, passing=error.passing)
+
+    def _shrink(self, window: int) -> None:
+        if window < self.window:
+            self.window, self.window_from = window, "server"
+
+
+async def _paused(pauses: Iterator[float], asked: float | None = None) -> bool:
+    """Wait before another attempt, if one is left and worth the wait."""
+    if (pause := next(pauses, None)) is None or (asked or 0) > LONGEST_WAIT:
+        return False
+    await asyncio.sleep(pause * random.uniform(0.75, 1.25) if asked is None else asked)
+    return True
 
 
 def was_cut(messages: Sequence[Message], read: int, window: int) -> bool:

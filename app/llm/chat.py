@@ -12,7 +12,9 @@ from skills.core.paging import Json, to_text
 PATH = "/chat/completions"
 MAX_TOKENS_FIELD = "max_tokens"
 REASONING = ("reasoning_content", "reasoning", "reasoning_details")
-_CUT_SHORT = {
+NO_REASONING = "no reasoning"
+"""What DeepSeek rejects: calls without `reasoning_content`, even if it sent none."""
+CUT_SHORT = {
     **dict.fromkeys(
         ("length", "model_length", "max_tokens", "model_context_window_exceeded"), "length"
     ),
@@ -25,6 +27,9 @@ _CALL_FIELDS = ("index", "id", "type", "function")
 def request(
     messages: Sequence[Message], tools: Sequence[Json], schema: Json | None, rejected: Set[str]
 ) -> Json:
+    if NO_REASONING in rejected:
+        empty = {"reasoning_content": ""}
+        messages = [empty | one if one["role"] == "assistant" else one for one in messages]
     if rejected:
         messages = [without(message, rejected) for message in messages]
     body: Json = {"messages": messages, "stream_options": {"include_usage": True}}
@@ -52,7 +57,7 @@ class Decoder:
         choice = choices[0]
         if reason := choice.get("finish_reason"):
             self.ended = True
-            self._reply.cut_short = _CUT_SHORT.get(reason.lower(), self._reply.cut_short)
+            self._reply.cut_short = CUT_SHORT.get(reason.lower(), self._reply.cut_short)
         delta = choice.get("delta") or choice.get("message") or {}
         if len(delta) > 1 or "content" not in delta:
             self._keep_reasoning(delta)

@@ -41,6 +41,8 @@ class Refusal(Exception):
         self.said = str(detail).lower()
         self.status = status or (code if isinstance(code := detail.get("code"), int) else 0)
         self.retry_after = _retry_after(headers, self.said)
+        self.mended = False
+        """It said how to ask instead, and the next request will."""
 
     def mentions(self, *phrases: str) -> bool:
         return any(phrase in self.said for phrase in phrases)
@@ -63,28 +65,28 @@ class Refusal(Exception):
         return self.status == 413 or self.mentions(*_TOO_LONG)
 
     @property
+    def malformed(self) -> bool:
+        return self.status in (400, 422) and not self.too_long
+
+    @property
     def window(self) -> int | None:
         """The real window, where a prompt was too long for it and the server names it."""
         named = _WINDOW.search(self.said) if self.too_long else None
         return int(named[1]) if named else None
 
-    def explained(self, model: str, *secrets: str | None) -> ModelError:
-        kind, why, advice = ModelError, "refused the request", ""
+    def explained(self, model: str, key: str | None, advice: str | None) -> ModelError:
+        kind, why = ModelError, "refused the request"
         if self.too_long:
             kind, why = PromptTooLong, "found the prompt too long"
-            advice = f" Set PREMERGE_MODEL_CONTEXT to {self.window or 'its real window'}."
+            advice = f"Set PREMERGE_MODEL_CONTEXT to {self.window or 'its real window'}."
         elif _NO_TOOLS.search(self.said):
             kind, why = NoToolCalls, "cannot call tools"
         elif self.passing:
             why = "is over its rate limit" if self.rate_limit else "is not available"
-            advice = f" Try again in {self.retry_after:.0f} s." if self.retry_after else ""
-        elif self.status in (401, 403):
-            advice = " Check PREMERGE_MODEL_KEY."
-        elif self.status == 404:
-            advice = " Check PREMERGE_MODEL, and that PREMERGE_MODEL_URL ends in /v1."
+            advice = f"Try again in {self.retry_after:.0f} s." if self.retry_after else None
         status = f" (HTTP {self.status})" if self.status else ""
-        said = clip(redact(str(self), *secrets), 1000).rstrip(".")
-        message = f"The model {model} failed{status}: {said}.{advice}"
+        said = clip(redact(str(self), key), 1000).rstrip(".")
+        message = f"The model {model} failed{status}: {said}. {advice or ''}".strip()
         return kind(message, public=f"The model {why}.", passing=self.passing)
 
 

@@ -51,12 +51,11 @@ class _Body(Bounded):
 
 
 class Reader:
-    """One attempt. `spoke` says whether text has gone out, after which it cannot be repeated."""
+    """One attempt."""
 
     def __init__(
         self, decoder: Decoder, on_text: Callable[[str], None] | None, *, batch: bool, tools: bool
     ) -> None:
-        self.spoke = False
         self._decoder, self._on_text, self._batch = decoder, on_text, batch
         self._leaks = LeakFilter() if tools else None
         self._parts: list[str] = []
@@ -95,7 +94,6 @@ class Reader:
         if text:
             self._parts.append(text)
             if self._on_text:
-                self.spoke = True
                 self._on_text(text)
 
     def _finish(self, *, ended: bool) -> Reply:

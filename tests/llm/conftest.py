@@ -1,13 +1,15 @@
 import pytest
 
-from app.llm import client
+from app.llm import refusals
+from app.llm.base import LanguageModel
 
 TOOLS = [{"name": "git_status", "description": "Status.", "parameters": {"type": "object"}}]
 
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(client, "_BACK_OFF_SECONDS", (0.01, 0.01, 0.01))
+    monkeypatch.setattr(LanguageModel, "back_off", (0.01, 0.01, 0.01))
+    monkeypatch.setattr(refusals, "RATE_LIMIT_PAUSES", (0.01, 0.02, 0.04, 0.08, 0.16, 0.32))
 
 
 @pytest.fixture
