@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from app.agent.lookups import look_up
 from app.llm.base import Discreet, LanguageModel
 from app.llm.configure import apply_model, chat_model
 from app.llm.copilot import CopilotModel
@@ -102,4 +103,5 @@ class Runtime:
             self.model,
             self.apply_model,
             review_budget=self.settings.review_budget,
+            look_up=look_up,
         )

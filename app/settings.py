@@ -9,7 +9,7 @@ import secrets
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from dotenv import set_key
+from dotenv import dotenv_values, set_key, unset_key
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
@@ -19,6 +19,9 @@ from skills.core.model import REVIEW_BUDGET
 from skills.errors import SkillError
 
 SETTINGS_FILE = "settings.env"
+_OF_ONE_SERVER = ("URL", "KEY", "API", "CONTEXT", "MAX_TOKENS", "MAX_TOKENS_FIELD")
+MODEL_CHOICE = ("PREMERGE_MODEL", *(f"PREMERGE_MODEL_{name}" for name in _OF_ONE_SERVER))
+"""The variables that together say which model is used, and how."""
 
 
 def _base_url(url: str) -> str:
@@ -113,7 +116,15 @@ def default_home() -> Path:
 
 def load_settings(**flags: Any) -> Settings:
     """Flags that are None were not given."""
-    given = {name: value for name, value in flags.items() if value is not None}
+    return _load({name: value for name, value in flags.items() if value is not None})
+
+
+def settings_from(variables: dict[str, str]) -> Settings:
+    """With these variables in place of what is set. An empty one is unset."""
+    return _load({n.removeprefix("PREMERGE_").lower(): v or None for n, v in variables.items()})
+
+
+def _load(given: dict[str, Any]) -> Settings:
     file = given.setdefault("home", default_home()) / SETTINGS_FILE
     try:
         return Settings(**_from_file(file) | given)
@@ -127,7 +138,7 @@ def load_settings(**flags: Any) -> Settings:
         raise SkillError(f"Bad setting. {'; '.join(faults)}.") from None
 
 
-def _stored(file: Path) -> dict[str, str]:
+def stored_settings(file: Path) -> dict[str, str]:
     """Read here, since the library would skip a bad line and expand `${...}` in a secret."""
     if not file.is_file():
         return {}
@@ -145,9 +156,18 @@ def _stored(file: Path) -> dict[str, str]:
 
 def _from_file(file: Path) -> dict[str, Any]:
     """What the file sets and the environment does not."""
-    stored = {name: value for name, value in _stored(file).items() if not os.environ.get(name)}
+    stored = stored_settings(file)
+    for prefix in ("PREMERGE_MODEL", "PREMERGE_APPLY_MODEL"):
+        saved, used = stored.get(f"{prefix}_URL"), os.environ.get(f"{prefix}_URL")
+        if saved and used and _origin(saved) != _origin(used):
+            stored.pop(f"{prefix}_KEY", None)  # it was saved for another server
+    stored = {name: value for name, value in stored.items() if not os.environ.get(name)}
     names = (str(field.validation_alias or name) for name, field in Settings.model_fields.items())
     return {name: stored[_variable(name)] for name in names if _variable(name) in stored}
+
+
+def _origin(url: str) -> list[str]:
+    return re.split(r"[/?]", url.strip().lower())[:3]
 
 
 def _variable(field: str) -> str:
@@ -155,7 +175,7 @@ def _variable(field: str) -> str:
 
 
 def store_settings(home: Path, values: dict[str, str]) -> Path:
-    """Write variables to the settings file, with mode 0600, keeping the rest of it."""
+    """Write variables to the settings file, with mode 0600. Empty ones go; the rest of it stays."""
     from filelock import FileLock
 
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -163,8 +183,12 @@ def store_settings(home: Path, values: dict[str, str]) -> Path:
     with FileLock(home / "settings.lock", is_singleton=True):
         file.touch(mode=0o600)
         file.chmod(0o600)
+        present = {name.upper(): name for name in dotenv_values(file, interpolate=False)}
         for name, value in values.items():
-            set_key(file, name, value)
+            if value:
+                set_key(file, present.get(name, name), value)
+            elif name in present:
+                unset_key(file, present[name])
     return file
 
 

@@ -47,6 +47,8 @@ def home(request, tmp_path_factory, monkeypatch, refusing_url):
         monkeypatch.setenv(f"PREMERGE_{name}", refusing_url)
     for name in ("OLLAMA_HOST", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
         monkeypatch.setenv(name, refusing_url)
+    monkeypatch.setenv("COPILOT_OFFLINE", "true")
+    monkeypatch.setenv("COPILOT_HOME", str(path / "copilot"))
     monkeypatch.setenv("GH_CONFIG_DIR", str(path / "gh"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

@@ -8,6 +8,7 @@ from app.llm import chat, responses
 from app.llm.base import Disconnected, LanguageModel, OnText, silent_for
 from app.llm.refusals import Refusal
 from app.llm.reply import Reply
+from app.llm.server import Server
 from skills.core.caches import digest
 from skills.core.host import Host
 from skills.core.model import Message, ModelError
@@ -44,18 +45,13 @@ class ChatModel(LanguageModel):
     def identity(self) -> str:
         return digest(self.url, self.name)
 
-    def address(self, path: str) -> str:
-        base, mark, query = self.url.partition("?")
-        return base.rstrip("/") + path + mark + query
-
     @property
-    def credentials(self) -> dict[str, str]:
-        return {**({"Authorization": f"Bearer {self.key}"} if self.key else {}), **self.headers}
+    def server(self) -> Server:
+        bearer = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        return Server(self.host, self.url, {**bearer, **self.headers})
 
     async def _measure(self) -> int | None:
-        from app.llm.window import told_window
-
-        return await told_window(self)
+        return await self.server.window(self.name)
 
     async def _attempt(
         self,
@@ -67,7 +63,7 @@ class ChatModel(LanguageModel):
     ) -> Reply:
         from app.llm.stream import Reader
 
-        wire = responses if self.api == "responses" else chat
+        server, wire = self.server, responses if self.api == "responses" else chat
         body = {"model": self.name, "stream": True}
         body |= wire.request(messages, tools, schema, rejected)
         if self.max_tokens:
@@ -75,8 +71,8 @@ class ChatModel(LanguageModel):
         reader = Reader(wire.Decoder(), on_text, batch=self.host.serving, tools=bool(tools))
         headers = {"Content-Type": "application/json", "Accept": "text/event-stream"}
         request = self.host.http.stream(
-            "POST", self.address(wire.PATH), content=to_json(body),
-            headers=headers | self.credentials, timeout=(10, None, None, None),
+            "POST", server.address(wire.PATH), content=to_json(body),
+            headers={**headers, **server.headers}, timeout=(10, None, None, None),
         )  # fmt: skip
         try:
             async with asyncio.timeout(self.silence_seconds) as silence, request as response:

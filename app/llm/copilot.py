@@ -1,4 +1,4 @@
-"""The user's Copilot plan as a model. The SDK takes a second to import, so that waits for a call."""
+"""The user's Copilot plan as a model. The SDK takes a second to import, so that is put off."""
 
 import asyncio
 import os

@@ -80,10 +80,11 @@ class Program:
         # A token that is there for GitHub's API would outrank the user's Copilot login.
         ours = ("PREMERGE_", "GITHUB_TOKEN", "GH_TOKEN")
         env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-        installed = env.get("COPILOT_CLI_PATH") or shutil.which("copilot") or ""
+        named = env.get("COPILOT_CLI_PATH")
+        installed = Path(shutil.which(named or "copilot") or named or "")
         try:
-            if os.path.isabs(installed) or env.get("COPILOT_CLI_PATH"):
-                env["COPILOT_CLI_PATH"] = os.path.abspath(shutil.which(installed) or installed)
+            if named or installed.is_absolute():  # a relative one may be the repository's own
+                env["COPILOT_CLI_PATH"] = str(installed.absolute())
             elif env.get("COPILOT_OFFLINE", "").lower() in ("1", "true"):
                 raise FileNotFoundError("it is not installed, and COPILOT_OFFLINE is set")
             return await cls._started(env)

@@ -52,6 +52,9 @@ class ModelServer(LoopbackServer):
         super().__init__()
         self.url = f"{self.origin}/v1"
         self.requests = []
+        self.pages = {}
+        """What its other paths answer, such as `/v1/models`. Requests for them go in `asked`."""
+        self.asked = []
         self.otherwise = Response(400, {"error": {"message": "the script has run out"}})
         self._script = deque()
 
@@ -76,6 +79,11 @@ class ModelServer(LoopbackServer):
         self._script.extend(replies)
 
     def respond(self, request):
+        if not request.path.endswith(("/chat/completions", "/responses")):
+            self.asked.append(request)
+            page = self.pages.get(request.path, Response(404))
+            page = page(request) if callable(page) else page
+            return page if isinstance(page, Response) else Response(200, page)
         self.requests.append(request)
         if fault := _history_fault(request.json.get("messages", [])):
             return Response(400, {"error": {"message": fault}})

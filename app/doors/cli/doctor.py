@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,9 +11,9 @@ import typer
 from app.doors.cli.common import with_runtime
 from app.doors.github_app import registration, tunnel
 from app.doors.github_app.auth import App
+from app.llm.providers import trial
 from app.runtime import Runtime
 from app.settings import SETTINGS_FILE
-from skills.core.paging import Json
 from skills.errors import SkillError
 from skills.git.process import run_git
 from skills.git.refs import current_branch
@@ -56,21 +55,12 @@ async def model(runtime: Runtime) -> Finding:
     if runtime.model is None:
         if settings.model_url:
             return Finding("fail", "PREMERGE_MODEL_URL is set, but PREMERGE_MODEL is not.")
-        return Finding(
-            "note",
-            "none, so slash commands only. For free text set PREMERGE_MODEL_URL (ending in /v1), "
-            "PREMERGE_MODEL and PREMERGE_MODEL_KEY.",
-        )
-    window = f"The window is {runtime.model.window:,} tokens"
-    if settings.model_context is None:
-        window += ", assumed: set PREMERGE_MODEL_CONTEXT to the real one"
-    started = time.monotonic()
-    try:
-        await runtime.model.complete([{"role": "user", "content": "Reply with the one word: ok"}])
-    except SkillError as error:
-        return Finding("fail", f"{error} Check PREMERGE_MODEL_URL. {window}.")
-    took = time.monotonic() - started
-    return Finding("ok", f"{runtime.model.name} answered in {took:.1f} s. {window}.")
+        return Finding("note", "none. For reviews and free text, run `premerge model`.")
+    runtime.model.silence_seconds = min(settings.model_timeout, 120)
+    said = await trial(runtime.model)
+    if settings.app_id and runtime.public_model is None:
+        return Finding("note", f"{said} The App may use it only with PREMERGE_SHARE_COPILOT=true.")
+    return Finding("ok", said)
 
 
 async def github(runtime: Runtime) -> Finding:
@@ -103,8 +93,9 @@ async def github_app(runtime: Runtime) -> Finding:
         advice = "Check PREMERGE_APP_ID, PREMERGE_APP_PRIVATE_KEY and this machine's clock."
         return Finding("fail", f"{error} {advice}")
     name = app.get("slug")
-    if lacking := _lacking(app):
-        return Finding("fail", f"{name} lacks {', '.join(lacking)}. Add that in its settings.")
+    lacking = " ".join(await registration.lacking(client, app))
+    if not registration.works(app):
+        return Finding("fail", lacking)
     if app.get("installations_count") == 0:
         link = registration.install_url(runtime, app)
         return Finding("fail", f"{name} is not installed anywhere. Install it: {link}")
@@ -115,22 +106,7 @@ async def github_app(runtime: Runtime) -> Finding:
     if settings.public_url and hook != registration.webhook_url(settings.public_url):
         mend = f"premerge setup --public-url {settings.public_url}"
         return Finding("fail", f"{name} delivers to {hook}. Run `{mend}`.")
-    return Finding("ok", f"{name} delivers to {hook}")
-
-
-def _lacking(app: Json) -> list[str]:
-    """What the manifest asks for and the App does not have."""
-    wanted = registration.manifest()
-    granted = app.get("permissions") or wanted["default_permissions"]
-    events: list[str] = app.get("events", [])
-    return [
-        *(
-            f"the permission {name}: {level}"
-            for name, level in wanted["default_permissions"].items()
-            if granted.get(name) not in (level, "write")
-        ),
-        *(f"the event {event}" for event in wanted["default_events"] if event not in events),
-    ]
+    return Finding("note", lacking) if lacking else Finding("ok", f"{name} delivers to {hook}")
 
 
 async def public_url(runtime: Runtime) -> Finding:
