@@ -20,6 +20,7 @@ COMMANDS = {
     "call": ("call", "Run one skill and print its result."),
     "serve": ("serve", "Serve the chat page and the HTTP API."),
     "mcp": ("mcp", "Serve the skills to an MCP host."),
+    "hook": ("hook", "Check an agent's turn. The Copilot plugin runs it."),
     "setup": ("setup", "Register the GitHub App."),
     "doctor": ("doctor", "Check the set-up, and say how to mend it."),
 }
