@@ -58,8 +58,6 @@ def hook(
             os.chdir(event["cwd"])
             session = event.get("sessionId") or event["session_id"]
             asyncio.run(_handle(moment, session, sent_back=event.get("stop_hook_active", False)))
-    except TimeoutError:
-        _tell(f"It took over {SECONDS[moment]} seconds. PREMERGE_STOP_CHECK=off turns it off.")
     except Exception as error:
         _tell(str(error) if isinstance(error, SkillError | OSError) else repr(error))
 
@@ -74,18 +72,25 @@ async def _handle(moment: str, session: str, *, sent_back: bool) -> None:
     settings, repo = load_settings(), work_tree_around(Path.cwd())
     if not settings.stop_check or repo is None:
         return
-    async with Runtime(settings) as runtime, asyncio.timeout(SECONDS[moment]):
+    async with Runtime(settings) as runtime:
         ctx = runtime.owner()
         file = cache_path(ctx.host.folder("turns"), session, repo.path)
+        if (too_slow := file.with_suffix(".slow")).exists():
+            return
         turn: Turn | None = json.loads(file.read_bytes()) if file.exists() else None
         file.unlink(missing_ok=True)
-        if moment == "start":
-            await _note(ctx, repo, file)
-        elif turn:
-            # Noted anew, since an agent on autopilot goes on with no message from the user.
-            now = await _note(ctx, replace(repo, env=turn["env"]), file)
-            if now.new != turn["tree"] and not sent_back:
-                await _judge(ctx, turn, now)
+        try:
+            async with asyncio.timeout(SECONDS[moment]):
+                if moment == "start":
+                    await _note(ctx, repo, file)
+                elif turn:
+                    # Noted anew: an agent on autopilot goes on with no message from the user.
+                    now = await _note(ctx, replace(repo, env=turn["env"]), file)
+                    if now.new != turn["tree"] and not sent_back:
+                        await _judge(ctx, turn, now)
+        except TimeoutError:
+            too_slow.touch()
+            _tell(f"It took over {SECONDS[moment]} seconds, so it is off for this session.")
 
 
 async def _note(ctx: Context, repo: Repo, file: Path) -> Source:

@@ -1,17 +1,19 @@
 """The real Copilot CLI, offline, with a scripted model and our plugin."""
 
 import json
+import os
 import re
-from pathlib import Path
+import shutil
 
 import pytest
 
+from tests.plugin.files import CHECKOUT, agent_tools, procedures
 from tests.support.model_server import ModelServer, calls
 
 pytestmark = [pytest.mark.peer, pytest.mark.timeout(600)]
 
-PLUGIN = Path(__file__).resolve().parents[3] / "manifest" / "copilot-plugin"
-AGENT = ("--plugin-dir", PLUGIN, "--agent", "premerge:premerge")
+AGENT = ("--agent", "premerge:premerge")
+SHOP = {"cart.py": "def total(items):\n    return 0\n", "pay.py": "from cart import total\n"}
 
 
 @pytest.fixture
@@ -24,25 +26,78 @@ def hosts_model():
 def copilot(program, hosts_model):
     run = program("@github/copilot@1.0.102", "copilot")
 
-    def succeed(*args):
+    def succeed(*args, **env):
         done = run(
             *args,
             COPILOT_OFFLINE="true",
             COPILOT_AUTO_UPDATE="false",
             COPILOT_PROVIDER_BASE_URL=hosts_model.url,
             COPILOT_MODEL="scripted",
+            **env,
         )
         assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+        return done.stdout + done.stderr
 
     return succeed
 
 
+def install(copilot, source=CHECKOUT):
+    said = copilot("plugin", "marketplace", "add", source)
+    return said + copilot("plugin", "install", "premerge@premerge")
+
+
+def ours(**wanted):
+    return calls(*((f"premerge-{name}", arguments) for name, arguments in wanted.items()))
+
+
+def follow(copilot, model, skill, *steps):
+    """The agent loads the skill and takes these steps, which the skill names. Gives the results."""
+    model.will(calls(skill={"skill": skill}), *(ours(**step) for step in steps), "Done.")
+    assert copilot("-p", skill, "-s", "--allow-tool=premerge", *AGENT).strip() == "Done."
+    text = "\n".join(str(message["content"]) for message in model.bodies[-1]["messages"])
+    assert procedures()[skill] in text
+    assert {name for step in steps for name in step} <= set(re.findall(r"\w+", procedures()[skill]))
+    return model.tool_results[1:]
+
+
+def test_it_installs_with_no_warning_and_its_agent_has_no_shell(copilot, hosts_model, repo):
+    said = install(copilot)
+    assert "6 skills" in said
+    assert not re.search("(?i)warn|deprecat", said)
+    hosts_model.will("Hello.")
+    assert copilot("-p", "hello", "-s", *AGENT).strip() == "Hello."
+    [asked] = hosts_model.bodies
+    assert "You are premerge" in json.dumps(asked["messages"])
+    offered = {tool["function"]["name"] for tool in asked["tools"]}
+    assert offered - {"sql"} == {name.replace("/", "-") for name in agent_tools()}
+
+
+def test_an_agent_that_breaks_a_caller_is_sent_back_once(copilot, hosts_model, repo):
+    repo.commit(SHOP)
+    repo.write({"old.py": "from cart import never_there\n"})
+    install(copilot)
+    rename = {"path": str(repo.path / "cart.py"), "old_str": "total", "new_str": "amount"}
+    hosts_model.will(calls(edit=rename), "Renamed.", "I leave it so.")
+    assert "I leave it so." in copilot("-p", "rename total", "-s", "--allow-tool=write")
+    assert len(hosts_model.bodies) == 3
+    reason = hosts_model.bodies[-1]["messages"][-1]["content"]
+    assert "- pay.py:1: " in reason
+    assert "old.py" not in reason
+
+
+def test_it_says_when_the_program_is_missing(copilot, hosts_model, repo):
+    install(copilot)
+    folders = os.environ["PATH"].split(os.pathsep)
+    path = [folder for folder in folders if not shutil.which("premerge", path=folder)]
+    hosts_model.will("Hello.")
+    said = copilot("-p", "hello", PATH=os.pathsep.join(path))
+    assert "pipx install" in said
+    assert "pipx install" in hosts_model.bodies[-1]["messages"][-1]["content"]
+
+
 def large_branch(repo):
     """Several full chunks, dense with what JSON escapes, and a caller left behind."""
-    repo.commit(
-        {"cart.py": "def total(items):\n    return 0\n", "pay.py": "from cart import total\n"}
-    )
+    repo.commit(SHOP)
     repo.branch("feature")
     tables = {
         f"table{n}.py": "".join(f'row_{n}_{i} = ["\\t", "é", "{i}"]\n' for i in range(700))
@@ -82,7 +137,7 @@ def test_review_my_branch(copilot, hosts_model, repo):
 
 def test_once_installed_it_reads_freely_and_writes_only_when_allowed(copilot, hosts_model, repo):
     repo.write({"a.txt": "one\n"})
-    copilot("plugin", "install", PLUGIN)
+    install(copilot)
     for flags, status in [((), "?? a.txt"), (("--allow-tool=premerge(git_add)",), "A a.txt")]:
         add, look = ("premerge-git_add", {"path": "a.txt"}), ("premerge-git_status", {})
         hosts_model.will(calls(add), calls(look), "Done.")
