@@ -4,6 +4,7 @@ import pytest
 from mcp import Client, MCPError
 
 from app.doors.mcp.server import create_server
+from tests.plugin.files import procedures
 
 pytestmark = pytest.mark.anyio
 
@@ -21,9 +22,10 @@ async def steps(client, name, **arguments):
 
 async def test_each_prompt_leads_through_its_skills(client):
     listed = (await client.list_prompts()).prompts
-    assert [p.name for p in listed] == ["review_branch", "issue_summary", "recent_changes"]
+    jobs = {name.replace("-", "_") for name in procedures()}
+    assert {p.name for p in listed} == {*jobs, "issue_summary", "recent_changes"}
     review = await steps(client, "review_branch", source=" ")
-    assert review.index("`change_map`") < review.index("`list_chunks`") < review.index("`get_chunk")
+    assert review.index("`rules`") < review.index("`get_chunk`") < review.index("`search_code`")
     assert "review_changes" not in review
     assert "The user gave" not in review
     assert "`get_github_issue`" in await steps(client, "issue_summary", issue="acme/shop#7")
@@ -43,9 +45,9 @@ async def test_what_the_user_typed_stays_one_value(client):
 @pytest.mark.parametrize(
     ("name", "arguments", "message"),
     [
-        ("issue_summary", {"issue": ""}, "needs issue: OWNER/REPO#N"),
+        ("issue_summary", {"issue": ""}, "needs issue: N, OWNER/REPO#N"),
         ("recent_changes", {"days": "3"}, "takes since, repo_path, and not 'days'"),
-        ("review", {}, "Prompts: review_branch, "),
+        ("review", {}, "Prompts: check_merge, review_branch, "),
     ],
 )
 async def test_a_bad_request_says_what_fits(client, name, arguments, message):
