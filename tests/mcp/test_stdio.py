@@ -59,7 +59,8 @@ def test_toolsets_narrow_the_tools_and_the_prompts(repo):
     with Wire("--toolsets", "diff, changes") as wire:
         assert {"get_chunk", "change_map"} <= names(wire)
         assert not {"git_status", "read_file", "edit_snippet"} & names(wire)
-        assert [p["name"] for p in wire.ask("prompts/list")["prompts"]] == ["review_branch"]
+        prompts = wire.ask("prompts/list")["prompts"]
+        assert [prompt["name"] for prompt in prompts] == ["check_merge", "review_branch"]
 
 
 def test_an_unknown_toolset_stops_the_start(repo, premerge):
