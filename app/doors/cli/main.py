@@ -21,6 +21,7 @@ COMMANDS = {
     "serve": ("serve", "Serve the chat page and the HTTP API."),
     "mcp": ("mcp", "Serve the skills to an MCP host."),
     "hook": ("hook", "Check an agent's turn. The Copilot plugin runs it."),
+    "model": ("model", "Set up the model for reviews and chat."),
     "setup": ("setup", "Register the GitHub App."),
     "doctor": ("doctor", "Check the set-up, and say how to mend it."),
 }
