@@ -19,7 +19,14 @@ _SPENT = sql.Table(
     sql.Column("id", sql.String(64), primary_key=True),
     sql.Column("expires", sql.BigInteger, nullable=False),
 )
-_CLOCK_SLACK_SECONDS = 3600
+_OUTCOMES = sql.Table(
+    "premerge_outcomes_v1",
+    sql.MetaData(),
+    sql.Column("id", sql.String(64), primary_key=True),
+    sql.Column("outcome", sql.Text, nullable=False),
+)
+_KEPT_SECONDS = 30 * 86_400
+"""After it expires. Until then, a tab that was left open is told what came of it."""
 
 DATABASE_FAILURES = (sql.exc.SQLAlchemyError, OSError)
 
@@ -32,32 +39,54 @@ def database_url(settings: Settings) -> str:
     return sql.URL.create("sqlite", database=str(file)).render_as_string()
 
 
+class _Duplicate(SkillError):
+    pass
+
+
 class Store:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
     @cached_property
     def _engine(self) -> sql.Engine:
-        return open_database(database_url(self._settings), _SPENT)
+        return open_database(database_url(self._settings), _SPENT, _OUTCOMES)
 
     async def spend(self, ticket_id: str, expires: int) -> bool:
         """Record that something good for one use has had it. False if it already had."""
-        return await in_thread(self._spend, ticket_id, expires)
-
-    def _spend(self, ticket_id: str, expires: int) -> bool:
-        long_expired = _SPENT.c.expires < time.time() - _CLOCK_SLACK_SECONDS
+        old = _SPENT.c.expires < time.time() - _KEPT_SECONDS
         try:
-            with self._engine.begin() as connection:
-                connection.execute(_SPENT.delete().where(long_expired))
-                connection.execute(_SPENT.insert().values(id=ticket_id, expires=expires))
-        except sql.exc.IntegrityError:
+            await self._run(
+                _OUTCOMES.delete().where(_OUTCOMES.c.id.in_(sql.select(_SPENT.c.id).where(old))),
+                _SPENT.delete().where(old),
+                _SPENT.insert().values(id=ticket_id, expires=expires),
+            )
+        except _Duplicate:
             return False
+        return True
+
+    async def record(self, ticket_id: str, outcome: str) -> None:
+        await self._run(_OUTCOMES.insert().values(id=ticket_id, outcome=outcome))
+
+    async def outcome(self, ticket_id: str) -> str | None:
+        return await self._run(sql.select(_OUTCOMES.c.outcome).where(_OUTCOMES.c.id == ticket_id))
+
+    async def _run(self, *statements: sql.Executable) -> str | None:
+        """In one transaction. The value that the last selects, if it does."""
+
+        def run() -> str | None:
+            with self._engine.begin() as connection:
+                *_, last = map(connection.execute, statements)
+                return last.scalar() if last.returns_rows else None
+
+        try:
+            return await in_thread(run)
+        except sql.exc.IntegrityError:
+            raise _Duplicate from None
         except DATABASE_FAILURES as error:
             cause = database_fault(error)
             raise SkillError(
                 f"The store could not be written, so nothing was changed: {cause}"
             ) from None
-        return True
 
 
 def jobs_url(settings: Settings) -> str:
@@ -69,8 +98,8 @@ def jobs_url(settings: Settings) -> str:
     return url.render_as_string(hide_password=False)
 
 
-def open_database(url: str, table: sql.Table) -> sql.Engine:
-    """An engine for a database that has this table."""
+def open_database(url: str, *tables: sql.Table) -> sql.Engine:
+    """An engine for a database that has these tables."""
     if url.startswith("sqlite"):
         engine = sql.create_engine(url)
         # Changing the journal mode does not wait for other processes: it fails.
@@ -79,10 +108,11 @@ def open_database(url: str, table: sql.Table) -> sql.Engine:
     else:
         limits = {"connect_timeout": 5, "tcp_user_timeout": 10_000}
         engine = sql.create_engine(url, pool_pre_ping=True, connect_args=limits)
-    try:
-        commit_statement(engine, CreateTable(table, if_not_exists=True))
-    except sql.exc.DBAPIError:  # Postgres fails one of two that create it at the same moment
-        commit_statement(engine, CreateTable(table, if_not_exists=True))
+    for table in tables:
+        try:
+            commit_statement(engine, CreateTable(table, if_not_exists=True))
+        except sql.exc.DBAPIError:  # Postgres fails one of two that create it at the same moment
+            commit_statement(engine, CreateTable(table, if_not_exists=True))
     return engine
 
 

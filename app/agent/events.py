@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
+from skills.core.markdown import code, plain
 from skills.core.model import Message
 from skills.core.paging import Json
 
@@ -23,6 +25,17 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Suggestion:
+    """A finding's fix: the lines `old`, which start at `line`, become the lines `new`."""
+
+    path: str
+    line: int
+    old: list[str]
+    new: list[str]
+    repo_path: str | None = None
+
+
+@dataclass(frozen=True)
 class Question:
     text: str
     history: Sequence[Message] = ()
@@ -31,6 +44,8 @@ class Question:
     verdict: Verdict | None = None
     dropped_messages: int = 0
     """How many came before `history`."""
+    suggestion: Suggestion | None = None
+    """To apply, in place of answering `text`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,12 +91,60 @@ class Confirmation:
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """What came of a confirmation. Doors show it, and keep it in the history."""
+
+    state: Literal["applied", "not_applied", "dismissed", "unknown"]
+    action: str
+    reason: str = ""
+    undo: str = ""
+    """The command that takes it back."""
+
+    @property
+    def label(self) -> str:
+        return self.state.replace("_", " ").capitalize()
+
+    @property
+    def markdown(self) -> str:
+        undo = f"{code(self.undo)} takes it back." if self.undo else plain(self.reason)
+        return f"**{self.label}:** {plain(self.action)}. {undo}".rstrip()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Of a check or a review, for a door that shows it on its line."""
+
+    path: str
+    line: int | None
+    side: str
+    level: str
+    title: str
+    body: str
+    """Markdown."""
+    code: str = ""
+    """Its first line as it was, to tell whether the number still holds."""
+    by_model: bool = False
+    suggestion: Suggestion | None = None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The change that the answer is about, for a door that can open it."""
+
+    source: str
+    repo_path: str | None = None
+    findings: Sequence[Finding] = ()
+
+
+@dataclass(frozen=True)
 class Failure:
     """The turn ended without a whole answer. Always its last event."""
 
     code: str
     message: str
+    passing: bool = False
+    """Whether it is worth trying again later."""
 
 
-Event = Text | Activity | Progress | Reference | Confirmation | Failure
+Event = Text | Activity | Progress | Reference | Subject | Confirmation | Outcome | Failure
 Emit = Callable[[Event], None]

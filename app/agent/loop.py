@@ -1,18 +1,18 @@
 """Rounds of model and skills, until the model answers or a change needs a confirmation."""
 
 import asyncio
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from app.agent import activity, toolbox
-from app.agent.approvals import Approvals, BadTicket, Paused
+from app.agent import activity, confirming, toolbox
+from app.agent.approvals import Approvals
 from app.agent.conversation import Conversation, answer_reserve
-from app.agent.events import Confirmation, Emit, Text
+from app.agent.events import Emit, Text
 from app.agent.prompt import system_prompt
 from app.llm.reply import ToolCall, ToolModel
-from skills.context import Context, Preview
+from skills.context import Context
 from skills.core.model import ModelError
-from skills.core.paging import to_text
-from skills.errors import InvalidArguments, NotAllowed, SkillError
+from skills.core.paging import Result, to_text
+from skills.errors import InvalidArguments, SkillError
 from skills.registry import Call, Effect, Registry
 
 MAX_ROUNDS = 25
@@ -55,15 +55,14 @@ class Loop:
                 raise ModelError(f"The model asked for {len(calls):,} skills at once. Ask again.")
             self.conversation.steps.append(reply.message())
 
-    async def resume(self, paused: Paused, *, accepted: bool) -> None:
+    async def resume(self, result: Result | SkillError | None) -> None:
+        """With the result of the call that waited, or None if the user declined it."""
         waiting, *later = self.conversation.unanswered()
-        if accepted:
-            call, ctx = self._bind(waiting), replace(self.ctx, approved=paused.preview)
-            if paused.repository != ctx.workspace.default_repo:
-                raise BadTicket("was shown for another repository")
-            if not _same(await call.preview(ctx), paused.preview):
-                raise BadTicket("was shown for a state that has changed since")
-            self.conversation.answer(waiting, await self._result(call, ctx))
+        if isinstance(result, SkillError):
+            self.conversation.answer(waiting, to_text(f"Error: {result}"))
+            return await self.run(later)
+        if result is not None:
+            self.conversation.answer(waiting, self._told(self._bind(waiting), result))
             return await self.run(later)
         self.conversation.answer(waiting, _DECLINED)
         for skipped in later:
@@ -78,7 +77,8 @@ class Loop:
             if isinstance(call, Call) and call.effect is not Effect.READ:
                 await self._read(reads)
                 try:
-                    self._pause(await call.preview(self.ctx))
+                    turn = (self.conversation, self.rounds, self.toolsets)
+                    self.emit(await confirming.ask(call, self.ctx, self.approvals, turn))
                     return False
                 except SkillError as error:
                     reads, call = [], self._error(asked.name, error)
@@ -89,16 +89,9 @@ class Loop:
     async def _read(self, reads: list[tuple[ToolCall, Call | str]]) -> None:
         for start in range(0, len(reads), MAX_CALLS_AT_ONCE):
             batch = reads[start : start + MAX_CALLS_AT_ONCE]
-            results = await asyncio.gather(*(self._result(call, self.ctx) for _, call in batch))
+            results = await asyncio.gather(*(self._result(call) for _, call in batch))
             for (asked, _), result in zip(batch, results, strict=True):
                 self.conversation.answer(asked, result)
-
-    def _pause(self, preview: Preview) -> None:
-        if self.approvals is None:
-            raise NotAllowed("Nothing can be changed from here. Describe the change instead.")
-        repository = self.ctx.workspace.default_repo
-        paused = Paused(self.conversation, preview, repository, self.rounds, self.toolsets)
-        self.emit(Confirmation(preview.title, preview.message, self.approvals.issue(paused)))
 
     def _prepare(self, asked: ToolCall) -> Call | str:
         """The call to make or, where there is nothing to run, the answer to give."""
@@ -114,16 +107,18 @@ class Loop:
     def _bind(self, asked: ToolCall) -> Call:
         return self.registry.get(asked.name).bind(_arguments(asked))
 
-    async def _result(self, call: Call | str, ctx: Context) -> str:
+    async def _result(self, call: Call | str) -> str:
         if isinstance(call, str):
             return call
         self.emit(activity.starting(call))
         try:
-            result = await call.run(ctx)
+            return self._told(call, await call.run(self.ctx))
         except SkillError as error:
             return self._error(call.skill.name, error)
-        for reference in activity.references(call, result):
-            self.emit(reference)
+
+    def _told(self, call: Call, result: Result) -> str:
+        for event in activity.drawn_on(call, result):
+            self.emit(event)
         return to_text(result) or "(no output)"
 
     def _error(self, name: str, error: SkillError) -> str:
@@ -138,7 +133,3 @@ def _arguments(asked: ToolCall) -> dict[str, object]:
         raise InvalidArguments(
             f"The arguments are not a valid JSON object ({error}). Send the call again."
         ) from None
-
-
-def _same(now: Preview, shown: Preview) -> bool:
-    return to_text(now.message + now.state) == to_text(shown.message + shown.state)

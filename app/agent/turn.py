@@ -5,11 +5,13 @@ import logging
 from collections.abc import AsyncGenerator, Iterator
 from dataclasses import dataclass, replace
 
-from app.agent import slash
+from app.agent import confirming, slash
 from app.agent.approvals import Approvals, BadTicket
 from app.agent.conversation import Conversation, page_bytes
-from app.agent.events import Emit, Event, Failure, Progress, Question, Text
+from app.agent.events import Emit, Event, Failure, Progress, Question, Text, Verdict
+from app.agent.images import ImageFilter
 from app.agent.loop import Loop
+from app.agent.wording import for_people
 from app.llm.reply import ToolModel
 from skills.context import Context
 from skills.core.model import ModelError
@@ -33,20 +35,45 @@ class Agent:
 
     async def answer(self, question: Question, emit: Emit) -> None:
         ctx = replace(self.ctx, progress=lambda *step: emit(Progress(*step)))
-        if question.verdict is None and (command := slash.split(question.text or "/help")):
-            return await slash.run(*command, ctx, self.registry, emit)
-        if self.model is None:
-            return emit(Text(slash.NO_MODEL))
-        ctx = replace(ctx, page_bytes=page_bytes(self.model.window))
-        loop = Loop(ctx, self.registry, self.model, self.approvals, emit, Conversation.of(question))
-        if question.verdict is None:
-            return await loop.run()
-        if self.approvals is None:
-            raise BadTicket("cannot be used here")
-        paused = await self.approvals.redeem(question.verdict.ticket)
-        loop.conversation, loop.rounds = paused.conversation, paused.rounds
-        loop.toolsets = paused.toolsets
-        return await loop.resume(paused, accepted=question.verdict.accepted)
+        commands = slash.Commands(ctx, self.registry, self.approvals, emit)
+        if question.verdict:
+            await self._resume(question.verdict, ctx, emit)
+        elif question.suggestion:
+            await commands.apply(question.suggestion)
+        elif command := slash.split(question.text or "/help"):
+            await commands.run(*command)
+        elif self.model:
+            ctx, conversation = await _paged_for(self.model, ctx), Conversation.of(question)
+            await Loop(ctx, self.registry, self.model, self.approvals, emit, conversation).run()
+        else:
+            emit(Text(slash.NO_MODEL))
+
+    async def _resume(self, verdict: Verdict, ctx: Context, emit: Emit) -> None:
+        registry, approvals = self.registry, self.approvals
+        try:
+            if approvals is None:
+                raise BadTicket.that("cannot be used here")
+            paused = await approvals.redeem(verdict.ticket)
+        except BadTicket as error:
+            emit(error.outcome)
+            raise
+        model = None if paused.by_command else self.model
+        ctx = await _paged_for(model, ctx) if model else ctx
+        result = await confirming.decide(paused, verdict.accepted, ctx, registry, approvals, emit)
+        if model:
+            turn = (paused.conversation, paused.rounds, paused.toolsets)
+            await Loop(ctx, registry, model, approvals, emit, *turn).resume(result)
+        elif isinstance(result, SkillError):
+            raise _NotApplied(str(result))
+
+
+async def _paged_for(model: ToolModel, ctx: Context) -> Context:
+    await model.ready()
+    return replace(ctx, page_bytes=page_bytes(model.window))
+
+
+class _NotApplied(SkillError):
+    """A command's change failed, as its `Outcome` has said."""
 
 
 class Turn:
@@ -57,6 +84,7 @@ class Turn:
         self._pending: list[Event] = []
         self._ready = asyncio.Event()
         self._over = False
+        self._images = ImageFilter()
 
     async def events(self) -> AsyncGenerator[Event]:
         """Never raises: trouble ends in a `Failure`. Closing it cancels the model and skills."""
@@ -67,7 +95,13 @@ class Turn:
                 self._ready.clear()
                 batch, self._pending = self._pending, []
                 for event in _joined(batch):
+                    if isinstance(event, Text):
+                        event = Text(self._images.feed(event.text))
+                    elif rest := self._images.end():
+                        yield Text(rest)
                     yield event
+            if rest := self._images.end():
+                yield Text(rest)
         finally:
             task.cancel()
 
@@ -87,11 +121,12 @@ class Turn:
         try:
             await self._agent.answer(self._question, self.emit)
         except ModelError as error:
-            failure = Failure("model_failed", str(error))
+            failure = Failure("model_failed", str(error), error.passing)
         except BadTicket as error:
             failure = Failure("bad_confirmation", str(error))
         except SkillError as error:
-            failure = Failure("skill_failed", str(error))
+            code = "not_applied" if isinstance(error, _NotApplied) else "skill_failed"
+            failure = Failure(code, for_people(str(error)))
         except Exception:
             log.exception("turn crashed")
             failure = Failure("internal", "premerge failed unexpectedly. Its log has the details.")

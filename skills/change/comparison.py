@@ -149,16 +149,17 @@ def render_comparison(result: MergeDiff) -> str:
     behind = f", {result['behind_by']:,} behind" if result["behind_by"] else ""
     lines = f"+{result['insertions']:,} −{result['deletions']:,}"
     commits = result["latest_commits"][:_COMMITS]
+    diff = f"/diff {result['from_branch']}...{result['to_branch']}"
     return paragraphs(
         f"### {head} into {base}",
         f"{count(result['commits'], 'commit')} ahead{behind}. "
         f"{count(result['total_files'], 'file')} changed, {lines}.",
         not_counted(result),
-        *_files(result["files_changed"]),
+        *_files(result["files_changed"], diff),
         "#### Commits",
         _commits(commits),
         not_shown(result["commits"] - len(commits), "older commit"),
-        "Next: `/changes` for what it affects, `/conflicts` for a trial merge, `/review`.",
+        "Next: `/check` says whether it can be merged, and `/review` looks for faults.",
     )
 
 
@@ -176,26 +177,26 @@ def _nothing_to_merge(result: MergeDiff) -> list[str]:
     return [*parts, "Next: `/changes` maps the latest work, and `/diff` shows it."]
 
 
-def _files(files: Sequence[FileRow]) -> list[str]:
+def _files(files: Sequence[FileRow], diff: str) -> list[str]:
     if not files:
         return []
     largest = sorted(files, key=lambda file: -file["added"] - file["deleted"])[:_FILES]
     rows = map(_file_cells, sorted(largest, key=lambda file: file["path"]))
-    header = ("File", "Change", "Added", "Deleted")
-    return [table(header, rows), not_shown(len(files) - _FILES, "smaller file")]
+    more = not_shown(len(files) - _FILES, "smaller file")
+    more += f" {code(diff)} names every file, and " if more else ""
+    return [table(("File", "Lines"), rows), f"{more}{code(f'{diff} PATH')} shows a file's diff."]
 
 
-def _file_cells(file: FileRow) -> tuple[str, ...]:
+def _file_cells(file: FileRow) -> tuple[str, str]:
     names = filter(None, (file.get("old_path"), file["path"]))
-    traits = [file["status"], *(key for key in ("binary", "mode") if key in file)]
+    traits = ["binary" if "binary" in file else f"+{file['added']:,}\u00a0−{file['deleted']:,}"]
+    if file["status"] != "modified":
+        traits.append(file["status"])
+    if "mode" in file:
+        traits.append("mode changed")
     if "skipped" in file:
         traits.append(f"skipped: {file['skipped']}")
-    return (
-        " → ".join(map(code, names)),
-        ", ".join(traits),
-        f"+{file['added']:,}",
-        f"−{file['deleted']:,}",
-    )
+    return " → ".join(map(code, names)), " ".join(traits)
 
 
 def _commits(commits: Sequence[Commit]) -> str:

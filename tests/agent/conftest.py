@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from app.agent.approvals import Approvals
-from app.agent.events import Confirmation, Failure, Question, Text, Verdict
+from app.agent.events import Confirmation, Failure, Outcome, Question, Text, Verdict
 from app.agent.turn import Agent
 
 
@@ -24,6 +24,11 @@ class Events(list):
     def confirmation(self):
         (confirmation,) = self.of(Confirmation)
         return confirmation
+
+    @property
+    def outcome(self):
+        (outcome,) = self.of(Outcome)
+        return outcome
 
 
 @pytest.fixture

@@ -3,7 +3,9 @@ import asyncio
 import pytest
 
 from app.agent import approvals
+from app.agent.approvals import Approvals
 from app.agent.events import Confirmation, Failure
+from tests.support.http import Response
 from tests.support.model_server import calls
 
 pytestmark = pytest.mark.anyio
@@ -47,6 +49,7 @@ async def test_dismissing_changes_nothing_and_spends_the_ticket(model, file, tur
 async def test_of_simultaneous_replays_one_runs(model, turn, ticket):
     outcomes = await asyncio.gather(*(turn(ticket=ticket) for _ in range(8)))
     assert sum(not events.of(Failure) for events in outcomes) == 1
+    assert {events.outcome.state for events in outcomes} == {"applied"}
 
 
 @pytest.mark.parametrize(
@@ -72,7 +75,9 @@ async def test_a_ticket_is_bound_to_its_caller(model, file, turn, ticket):
 
 async def test_a_ticket_is_bound_to_the_state_shown(model, file, turn, ticket):
     file.write_text(f"# mine\n{BEFORE}")
-    assert "changed since" in (await turn(ticket=ticket)).failure
+    events = await turn(ticket=ticket)
+    assert "changed since" in events.failure
+    assert events.outcome.state == "not_applied"
     assert file.read_text() == f"# mine\n{BEFORE}"
 
 
@@ -103,3 +108,34 @@ async def test_without_approvals_nothing_can_change(model, file, turn):
     assert not (await turn("Edit", agent={"approvals": None})).of(Confirmation)
     assert "Nothing can be changed" in model.tool_results[0]
     assert file.read_text() == BEFORE
+
+
+async def test_a_ticket_is_bound_to_the_branch(repo, model, file, turn, ticket):
+    repo.branch("other")
+    outcome = (await turn(ticket=ticket)).outcome
+    assert (outcome.state, "shown on main" in outcome.reason) == ("not_applied", True)
+    assert file.read_text() == BEFORE
+
+
+async def test_a_later_dismissal_is_told_what_really_came_of_it(model, file, turn, ticket):
+    applied = (await turn(ticket=ticket)).outcome
+    again = await turn(ticket=ticket, accepted=False)
+    assert again.outcome == applied and "nothing" not in again.failure.lower()
+
+
+async def test_a_withdrawn_ticket_cannot_be_accepted(runtime, model, file, turn, ticket):
+    assert (await Approvals(runtime, "owner").withdraw(ticket)).state == "not_applied"
+    assert (await turn(ticket=ticket)).outcome.state == "not_applied"
+    assert file.read_text() == BEFORE
+
+
+async def test_a_comment_that_github_may_have_taken_is_unknown(github, model, turn):
+    github.add_issue(github.add_repo("acme/widgets"), 1, "A crash", "")
+    comment = {"owner": "acme", "repo": "widgets", "issue_number": 1, "body": "Hello"}
+    model.otherwise, usual = "Done.", github.respond
+    for status, state in [(502, "unknown"), (403, "not_applied")]:
+        model.will(calls(comment_on_issue=comment))
+        ticket = (await turn("Comment")).confirmation.ticket
+        refusal = Response(status, {"message": "No"})
+        github.respond = lambda asked, no=refusal: no if asked.method == "POST" else usual(asked)
+        assert (await turn(ticket=ticket)).outcome.state == state

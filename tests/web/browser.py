@@ -1,4 +1,4 @@
-"""The Chromium on PATH, able to reach nothing but loopback."""
+"""The Chromium on PATH, able to reach nothing but loopback, and what a user does in it."""
 
 import os
 import shutil
@@ -7,6 +7,8 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+EDITED = "def total(prices):\n    tax = 2\n    return sum(prices)\n"
+EDIT = {"file_path": "cart.py", "edit_snippet": EDITED}
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 _FLAGS = [
     "--disable-gpu",
@@ -26,3 +28,18 @@ def chromium():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=_FLAGS)
+
+
+def say(page, text):
+    page.get_by_label("Message").fill(text)
+    page.keyboard.press("Enter")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name)
+
+
+def finished(page):
+    """The latest answer, once it has ended."""
+    expect(page.locator(".turn").last).to_have_attribute("aria-busy", "false")
+    return page.locator(".answer").last

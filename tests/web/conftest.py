@@ -45,7 +45,10 @@ def shared_site(tmp_path_factory):
 def site(shared_site):
     """One server for a module's tests, as starting one takes longer than most of them."""
     made = shared_site()
-    made.repo.git("reset", "-q", "--hard")
+    made.repo.git("checkout", "-qf", "main")
+    made.repo.git("reset", "-q", "--hard", made.repo.git("rev-list", "--max-parents=0", "HEAD"))
+    made.repo.git("clean", "-qfd")
+    (made.repo.path / ".git/hooks/pre-commit").unlink(missing_ok=True)
     made.model.requests.clear()
     made.model.broken.clear()
     return made

@@ -8,24 +8,7 @@ from playwright.sync_api import expect
 from tests.support.http import LoopbackServer, Response
 from tests.support.model_server import EVENT_STREAM, calls, delta, event, stream
 from tests.support.serving import TOKEN
-
-EDITED = "def total(prices):\n    tax = 2\n    return sum(prices)\n"
-EDIT = {"file_path": "cart.py", "edit_snippet": EDITED}
-
-
-def say(page, text):
-    page.get_by_label("Message").fill(text)
-    page.keyboard.press("Enter")
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name)
-
-
-def finished(page):
-    """The latest answer, once it has ended."""
-    expect(page.locator(".turn").last).to_have_attribute("aria-busy", "false")
-    return page.locator(".answer").last
+from tests.web.browser import EDIT, EDITED, button, finished, say
 
 
 def test_the_link_signs_in_and_leaves_the_token_nowhere(site, page):
@@ -83,9 +66,13 @@ def test_history_is_sent_survives_a_reload_and_is_cleared(site, page):
     say(page, "third")
     expect(finished(page)).to_have_text("Three.")
     assert len(site.model.bodies[-1]["messages"]) == 2
+    button(page, "New chat").click()
+    page.reload()
+    button(page, "Back to “first”").click()
+    expect(page.locator(".question")).to_have_text(["first", "second"])
 
 
-@pytest.mark.parametrize(("tabs", "outcome"), [(2, "Accepted"), (3, "Dismissed")])
+@pytest.mark.parametrize(("tabs", "outcome"), [(2, "Applied"), (3, "Dismissed")])
 def test_a_confirmation_is_answered_by_keyboard(site, page, tabs, outcome):
     site.model.will(calls(edit_snippet=EDIT), "Noted.")
     say(page, "Add the tax")
@@ -100,7 +87,7 @@ def test_a_confirmation_is_answered_by_keyboard(site, page, tabs, outcome):
     page.keyboard.press("Enter")
     expect(page.locator(".answer")).to_contain_text("Noted.")
     expect(card.locator("footer")).to_contain_text(outcome)
-    assert ((site.repo.path / "cart.py").read_text() == EDITED) == (outcome == "Accepted")
+    assert ((site.repo.path / "cart.py").read_text() == EDITED) == (outcome == "Applied")
     assert ("declined" in site.model.tool_results[0]) == (outcome == "Dismissed")
 
 
@@ -132,8 +119,11 @@ def test_stop_keeps_the_text_and_hangs_up_on_the_model(site, page):
     say(page, "Go on for ever")
     expect(page.locator(".answer")).to_contain_text("So far so good.")
     button(page, "Stop").click()
-    expect(finished(page).locator("> *")).to_have_text(["So far so good.", "Stopped."])
+    expect(finished(page).locator("> *")).to_have_text(["So far so good.", "Stopped.Try again"])
     assert site.model.broken.wait(30)
+    site.model.will("All of it.")
+    button(page, "Try again").click()
+    expect(page.locator(".answer")).to_have_text(["All of it."])
 
 
 def test_an_error_names_its_cause_and_can_be_retried(site, page):
@@ -196,6 +186,7 @@ def test_with_no_model_the_page_says_so_and_commands_work(repo, serve, tab):
     button(tab, "/compare").click()
     expect(finished(tab)).to_contain_text("Add a long name")
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
+    expect(tab.get_by_role("cell", name="+1")).to_be_in_viewport(ratio=1)
 
 
 def test_commands_complete_and_the_last_question_comes_back(page):
@@ -204,6 +195,8 @@ def test_commands_complete_and_the_last_question_comes_back(page):
     expect(page.locator("#hints code")).to_contain_text(["/compare", "/conflicts"])
     page.keyboard.press("Tab")
     expect(message).to_have_value("/compare ")
+    page.keyboard.press("Escape")
+    expect(page.locator("#hints")).to_be_hidden()
     message.fill("/co")
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
@@ -224,4 +217,6 @@ def test_files_come_with_a_strict_policy_and_the_status_is_private(site):
     again = anonymous.get("/static/main.js", headers={"If-None-Match": script.headers["etag"]})
     assert again.status_code == 304
     assert anonymous.get("/static/%2e%2e/routes.py").status_code == 404
-    assert anonymous.get("/api/status").status_code == 401
+    for path in ("status", "change", "change/findings", "change/file?path=cart.py"):
+        assert anonymous.get(f"/api/{path}").status_code == 401
+    assert anonymous.post("/api/copilot/outcome", json={}).status_code == 401

@@ -3,33 +3,42 @@
 import asyncio
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import aclosing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from app.agent.approvals import Approvals
-from app.agent.events import Activity, Confirmation, Failure, Progress, Question, Text, Verdict
+from app.agent.events import (
+    Activity,
+    Confirmation,
+    Failure,
+    Outcome,
+    Progress,
+    Question,
+    Text,
+    Verdict,
+)
 from app.agent.turn import Agent
 from app.doors.cli.common import Roots, failing_clearly
-from app.doors.cli.terminal import open_screen
+from app.doors.cli.terminal import no_echo, open_screen
 from app.runtime import Runtime
 from app.settings import load_settings
 from skills.core.markdown import printable
 from skills.core.model import Message
 
-if TYPE_CHECKING:
-    pass
+_LEAVING = ("/quit", "/exit", "quit", "exit")
 
 
 class TerminalChat:
     """Reads input between runs of the event loop, so Ctrl-C and line editing behave as usual."""
 
     def __init__(self, runtime: Runtime, runner: asyncio.Runner) -> None:
-        approvals = Approvals(runtime, "owner")
-        self._agent = Agent(runtime.owner(), runtime.registry, runtime.model, approvals)
+        self.home = runtime.settings.home
+        self._approvals = Approvals(runtime, "owner")
+        self._agent = Agent(runtime.owner(), runtime.registry, runtime.model, self._approvals)
         self._runner = runner
         self._screen = open_screen()
         self._history: list[Message] = []
@@ -37,16 +46,38 @@ class TerminalChat:
     def ask(self, text: str) -> bool:
         """Whether the turn ended in an answer."""
         said: list[str] = []
-        ending = self._runner.run(self._show(Question(text, self._history), said))
-        while isinstance(ending, Confirmation):
-            verdict = Verdict(self._confirm(ending), ending.ticket)
-            ending = self._runner.run(self._show(Question("", verdict=verdict), said))
-        if ending:
-            print(printable(ending.message), file=sys.stderr)
-            said.append(f"\n\n[This turn failed: {ending.message}]")
-        self._history.append({"role": "user", "content": text})
-        self._history.append({"role": "assistant", "content": "".join(said)})
-        return ending is None
+        try:
+            ending = self._run(Question(text, self._history), said)
+            while isinstance(ending, Confirmation):
+                ending = self._answer(ending, said)
+            if ending:
+                said.append(f"\n\n[This turn failed: {ending.message}]")
+                if ending.code not in ("bad_confirmation", "not_applied"):  # an outcome has said so
+                    print(printable(ending.message), file=sys.stderr)
+            return ending is None
+        finally:
+            answer = "".join(said) or "(No answer was given.)"
+            self._history.append({"role": "user", "content": text})
+            self._history.append({"role": "assistant", "content": answer})
+
+    def _answer(self, asked: Confirmation, said: list[str]) -> Confirmation | Failure | None:
+        told = len(said)
+        try:
+            return self._run(
+                Question("", verdict=Verdict(self._confirm(asked), asked.ticket)), said
+            )
+        except KeyboardInterrupt:
+            if len(said) == told:
+                self._tell(self._runner.run(self._approvals.withdraw(asked.ticket)), said)
+            raise
+
+    def _tell(self, outcome: Outcome, said: list[str]) -> None:
+        said.append(f"\n\n{outcome.markdown}\n\n")
+        self._screen.note(outcome.markdown, dim=False)
+
+    def _run(self, question: Question, said: list[str]) -> Confirmation | Failure | None:
+        with no_echo():
+            return self._runner.run(self._show(question, said))
 
     async def _show(self, question: Question, said: list[str]) -> Confirmation | Failure | None:
         ending = None
@@ -55,7 +86,7 @@ class TerminalChat:
             async with aclosing(self._agent.turn(question).events()) as events:
                 async for event in events:
                     match event:
-                        case Text():
+                        case Text() if event.text:
                             said.append(event.text)
                             self._screen.text(event.text)
                         case Activity():
@@ -63,6 +94,8 @@ class TerminalChat:
                             self._screen.progress(Progress(0, 0, ""))
                         case Progress():
                             self._screen.progress(event)
+                        case Outcome():
+                            self._tell(event, said)
                         case Confirmation() | Failure():
                             ending = event
         finally:
@@ -103,21 +136,25 @@ def ask(
 
 
 def chat(root: Roots = None) -> None:
-    """Hold a conversation. Ctrl-C stops an answer; Ctrl-D or /quit leaves."""
-    interactive = sys.stdin.isatty()
-    if interactive:
-        with contextlib.suppress(ImportError):
-            import readline  # noqa: F401 - gives input() editing and history
-        typer.echo("Ask anything, or type /help. Ctrl-D leaves.")
+    """Hold a conversation. Ctrl-C stops an answer; Ctrl-D, exit or /quit leaves."""
     with _conversation(root) as conversation:
+        read: Callable[[], str] = input
+        if interactive := sys.stdin.isatty() and sys.stdout.isatty():
+            from app.doors.cli.prompting import reader
+
+            read = reader(conversation.home)
+            typer.echo("Ask anything, or type / for the commands. Ctrl-D leaves.")
         while True:
+            line = ""
             try:
-                line = input("\n> " if interactive else "").strip()
-                if line in ("/quit", "/exit"):
+                if interactive:
+                    typer.echo()
+                if (line := read().strip()).lower() in _LEAVING:
                     return
                 if line:
                     conversation.ask(line)
             except KeyboardInterrupt:
-                typer.echo("\nStopped.", err=True)
+                if line:
+                    typer.echo("Stopped.", err=True)
             except EOFError:
                 return

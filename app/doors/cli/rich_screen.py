@@ -44,9 +44,9 @@ class RichScreen:
         if "\n" in markdown_text:
             self._print_finished_blocks()
 
-    def note(self, line: str, /) -> None:
+    def note(self, line: str, /, *, dim: bool = True) -> None:
         self.settle()
-        self._console.print(markdown(printable(line), "dim"))
+        self._console.print(markdown(printable(line), "dim" if dim else "none"))
 
     def progress(self, step: Progress) -> None:
         row = Table.grid(padding=(0, 1))

@@ -1,6 +1,9 @@
 """Showing a turn in a terminal, or as plain text in a pipe."""
 
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 from app.agent.events import Progress
@@ -11,7 +14,7 @@ class Screen(Protocol):
     def text(self, markdown: str, /) -> None:
         """More of the answer."""
 
-    def note(self, markdown: str, /) -> None:
+    def note(self, markdown: str, /, *, dim: bool = True) -> None:
         """Something beside the answer."""
 
     def progress(self, step: Progress) -> None: ...
@@ -31,7 +34,7 @@ class Pipe:
         sys.stdout.buffer.flush()
         self._open_line = not markdown.endswith("\n")
 
-    def note(self, markdown: str, /) -> None:
+    def note(self, markdown: str, /, *, dim: bool = True) -> None:
         self.settle()
         print(printable(markdown), file=sys.stderr, flush=True)
 
@@ -49,3 +52,28 @@ def open_screen() -> Screen:
     from app.doors.cli.rich_screen import RichScreen
 
     return RichScreen()
+
+
+@contextmanager
+def no_echo() -> Iterator[None]:
+    """An echoed key, or the ^C of Ctrl-C, would move the cursor under the lines being redrawn."""
+    if sys.platform == "win32" or not _has_the_keyboard():
+        yield
+        return
+    import termios
+
+    before = termios.tcgetattr(sys.stdout)
+    quiet = [*before[:3], before[3] & ~termios.ECHO, *before[4:]]
+    termios.tcsetattr(sys.stdout, termios.TCSANOW, quiet)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdout, termios.TCSANOW, before)
+
+
+def _has_the_keyboard() -> bool:
+    """A job in the background would be stopped for touching the terminal's modes."""
+    try:
+        return sys.platform != "win32" and os.tcgetpgrp(sys.stdout.fileno()) == os.getpgrp()
+    except OSError:
+        return False

@@ -8,12 +8,13 @@ from typing import Annotated, Any, Literal, TypeVar
 from fastapi import HTTPException
 from pydantic import BaseModel, Field, ValidationError
 
-from app.agent.events import Attachment, Question, Verdict
+from app.agent.events import Attachment, Question, Suggestion, Verdict
 from app.doors.copilot.wire import without_activity
 from app.doors.http.body import parse_object
 from skills.arguments import faults_of
 from skills.core.model import Message
 from skills.core.paging import Json
+from skills.core.secrets import mask
 from skills.workspace import SLUG
 
 T = TypeVar("T")
@@ -74,6 +75,7 @@ class ChatRequest(BaseModel):
     messages: Items[ChatMessage] = Field(min_length=1)
     agent: str | None = Field(None, max_length=200)
     lent_model: LentModel | None = None
+    suggestion: Suggestion | None = None
 
     def question(self) -> Question:
         said = [message for m in self.messages if (message := self._spoken(m))]
@@ -88,7 +90,7 @@ class ChatRequest(BaseModel):
         dropped = max(len(said) - _MOST_KEPT, 0)
         if dropped and said[dropped]["role"] != "user":  # some servers refuse any other start
             dropped += 1
-        return Question(asked, said[dropped:], attached, verdict, dropped)
+        return Question(asked, said[dropped:], attached, verdict, dropped, self.suggestion)
 
     def repository(self) -> tuple[str | None, str | None]:
         """OWNER/REPO and the branch that the user is looking at, from the latest reference."""
@@ -143,6 +145,7 @@ def read_request(body: bytes) -> Asked:
 
 def _attachment(reference: Reference) -> Attachment | None:
     data, content = reference.fields, str(reference.fields.get("content") or "")
+    content = mask(content, str(reference.id or ""))
     match reference.type:
         case "client.file":
             return Attachment(f"The open file {reference.id}", content)

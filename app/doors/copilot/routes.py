@@ -14,13 +14,15 @@ from app.agent.events import Failure, Text
 from app.agent.turn import Agent, Turn
 from app.doors.copilot import wire
 from app.doors.copilot.request import Asked, ChatRequest, read_request
-from app.doors.http.body import parse_aside, problems
+from app.doors.http.body import parse_aside, parse_object, problems
 from app.doors.http.callers import Caller, Gate
 from app.llm.client import ChatModel
 from app.llm.configure import copilot_model
+from app.llm.reply import ToolModel
 from app.logs import request_id
 from app.runtime import Runtime
 from skills.arguments import self_contained
+from skills.core.paging import Json
 
 DRAIN_SECONDS = 8
 """How long turns may go on after SIGTERM."""
@@ -102,15 +104,23 @@ def router(runtime: Runtime, gate: Gate) -> APIRouter:
             shutdown_grace_period=DRAIN_SECONDS + 1,
         )
 
+    @routes.post("/api/copilot/outcome", responses=problems(400, 401, 408, 413, 422, 503))
+    async def outcome(request: Request) -> Json:
+        """What came of the confirmation that is the body. One that still waits is withdrawn."""
+        caller, body = await gate.admit(request)
+        ticket = await parse_aside(runtime.host.workers, parse_object, body)
+        return wire.outcome(await Approvals(runtime, caller.name).withdraw(ticket))
+
     return routes
 
 
 def _agent(runtime: Runtime, caller: Caller, asked: Asked, integration: str | None) -> Agent:
     slug, head = asked.repository
-    settings, model = runtime.settings, runtime.model
+    settings = runtime.settings
+    model: ToolModel | None = runtime.model
     if token := caller.github_token:
         ctx = runtime.remote(token, slug, head)
-        model = model or copilot_model(settings, runtime.host, token, integration)
+        model = runtime.public_model or copilot_model(settings, runtime.host, token, integration)
     else:
         ctx = runtime.owner()
         if slug and not ctx.workspace.roots:

@@ -3,8 +3,19 @@
 import re
 import secrets
 import time
+from dataclasses import asdict
 
-from app.agent.events import Activity, Confirmation, Event, Failure, Progress, Reference, Text
+from app.agent.events import (
+    Activity,
+    Confirmation,
+    Event,
+    Failure,
+    Outcome,
+    Progress,
+    Reference,
+    Subject,
+    Text,
+)
 from skills.core.markdown import plain
 from skills.core.paging import Json, to_json
 
@@ -18,8 +29,14 @@ def _event(data: object, name: str = "") -> bytes:
     return (f"event: {name}\n".encode() if name else b"") + b"data: " + to_json(data) + b"\n\n"
 
 
-def text(content: str) -> bytes:
-    return _event({"choices": [{"index": 0, "delta": {"content": content, "role": "assistant"}}]})
+def text(content: str, **more: Json) -> bytes:
+    """`more` is for clients that know premerge. The protocol allows no second named event."""
+    choices = [{"index": 0, "delta": {"content": content, "role": "assistant"}}]
+    return _event({"choices": choices, **more})
+
+
+def outcome(told: Outcome) -> Json:
+    return {**asdict(told), "text": told.markdown}
 
 
 ACK = text("")
@@ -64,7 +81,7 @@ class Encoder:
 
     def __init__(self, identifier: str = "") -> None:
         self._identifier = identifier or secrets.token_hex(8)
-        self._references: dict[str, Reference] = {}
+        self._references: dict[tuple[str, int | None], Reference] = {}
         self._ending = b""
         self._mid_paragraph = False
         self._last_line = time.monotonic()
@@ -79,7 +96,11 @@ class Encoder:
             case Progress() if time.monotonic() - self._last_line >= _PROGRESS_SECONDS:
                 return self._line(_progress(event))
             case Reference() if len(self._references) < _MOST_REFERENCES:
-                self._references.setdefault(event.id, event)
+                self._references.setdefault((event.id, event.line), event)
+            case Subject():
+                return text("", premerge_subject=asdict(event))
+            case Outcome():
+                return text(f"{event.markdown}\n\n", premerge_outcome=outcome(event))
             case Confirmation():
                 self._ending = confirmation(event)
             case Failure():

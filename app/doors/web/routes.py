@@ -3,13 +3,15 @@
 import hashlib
 from pathlib import Path
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from pydantic import BaseModel
 
 from app.agent.slash import COMMANDS
 from app.doors.http.body import problems
 from app.doors.http.callers import is_owner, unauthorized
+from app.doors.web import change
 from app.runtime import Runtime
+from skills.core.caches import digest
 from skills.errors import SkillError
 from skills.git.refs import current_branch
 
@@ -51,6 +53,8 @@ class Status(BaseModel):
     model: str | None
     repository: str | None
     branch: str | None
+    workspace: str
+    """Differs for another repository, whatever its name."""
     commands: dict[str, SlashCommand]
 
 
@@ -85,20 +89,27 @@ def router(runtime: Runtime) -> APIRouter:
             raise HTTPException(404)
         return assets[name].response(request)
 
-    @routes.get("/api/status", responses=problems(401))
-    async def status(request: Request, response: Response) -> Status:
-        """The model, repository and slash commands that the owner's chat turns get."""
+    async def owner_only(request: Request, response: Response) -> None:
         if not is_owner(request.headers, runtime):
             raise unauthorized()
         response.headers["Cache-Control"] = "no-store"
+
+    private = APIRouter(dependencies=[Depends(owner_only)], responses=problems(401))
+
+    @private.get("/api/status")
+    async def status() -> Status:
+        """The model, repository and slash commands that the owner's chat turns get."""
         repository, branch = await _checkout(runtime)
         return Status(
             model=runtime.model.name if runtime.model else None,
             repository=repository,
             branch=branch,
+            workspace=digest(runtime.workspace.default_repo)[:16],
             commands={n: SlashCommand(usage=c.usage, does=c.does) for n, c in COMMANDS.items()},
         )
 
+    private.include_router(change.router(runtime))
+    routes.include_router(private)
     return routes
 
 

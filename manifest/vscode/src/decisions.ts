@@ -27,7 +27,6 @@ export class Decisions {
       if (signal.aborted) resolve(undefined);
     });
     this.waiting.delete(id);
-    if (verdict) stream.markdown(verdict === "accepted" ? "*Accepted.*\n\n" : "*Dismissed.*\n\n");
     return verdict;
   }
 

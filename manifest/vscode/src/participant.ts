@@ -57,9 +57,11 @@ class Answer {
         this.write(event.text);
         continue;
       }
+      if (event.type === "subject") continue;
       if (this.text && !this.text.endsWith("\n\n")) this.write("\n\n");
       if (event.type === "confirmation") paused = event;
       else if (event.type === "references") this.refer(event.references);
+      else if (event.type === "outcome") this.write(`${event.text}\n\n`);
       else this.stream.progress(event.text);
     }
     return paused;

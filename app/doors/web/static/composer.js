@@ -34,11 +34,13 @@ export class Composer {
 
   /** @param {Status} status */
   offer({ commands, model }) {
-    this.#commands = commands;
     input.placeholder = model ? "Ask about a change, or type /" : "Type / for the commands";
+    if (JSON.stringify(commands) === JSON.stringify(this.#commands)) return;
+    this.#commands = commands;
+    const offered = Object.entries(commands).filter(([name]) => name !== "undo");
     starters.replaceChildren(
-      ...Object.entries(commands).map(([name, { usage, does }]) => {
-        const needsArgument = /^\S+ [^[]/.test(usage);
+      ...offered.map(([name, { usage, does }]) => {
+        const needsArgument = !usage.endsWith("]");
         const start = () => (needsArgument ? this.#fill(`/${name} `) : this.#chat.send(`/${name}`));
         return commandButton(`/${name}`, does, start);
       }),
@@ -68,6 +70,11 @@ export class Composer {
    * @param {string} key
    */
   #steerHints(key) {
+    if (!hints.children.length) return false;
+    if (key === "Escape") {
+      hints.replaceChildren();
+      return true;
+    }
     const names = this.#matches().map(([name]) => `/${name}`);
     if (!names.length || input.value.endsWith(" ")) return false;
     const step = { ArrowDown: 1, ArrowUp: names.length - 1 }[key];

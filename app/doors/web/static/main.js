@@ -1,17 +1,21 @@
 // Signs in, and wires the page's parts together.
 
+import { ChangeView } from "./change-view.js";
 import { Chat, scrollToEnd } from "./chat.js";
 import { Composer } from "./composer.js";
-import { byId } from "./dom.js";
+import { button, byId } from "./dom.js";
 import { ChatError, getStatus, TokenRefused } from "./protocol.js";
 
 // Not localStorage: whatever is served from this port next could read the token there.
 const TOKEN_KEY = "premerge.token.v1";
+const STATUS_MILLISECONDS = 5000;
 
 const server = { url: new URL(".", location.href).href, token: "" };
 const log = byId("log", HTMLElement);
 const tokenInput = byId("token", HTMLInputElement);
-const chat = new Chat(server, log, onChatChange);
+const changes = new ChangeView(server, (suggestion) => chat.apply(suggestion));
+/** @type {Chat} */
+const chat = new Chat(server, log, changes, { changed: onChatChange, workspace: watchStatus });
 const composer = new Composer(chat);
 
 /**
@@ -37,8 +41,13 @@ function onChatChange() {
   // The card takes the focus, not its button: a stray Enter must accept nothing.
   if (waiting instanceof HTMLElement && composer.isEmpty) waiting.focus({ preventScroll: true });
   else if (getSelection()?.isCollapsed) composer.focus();
-  // A turn can switch the branch, and a server that was restarted can have another token.
-  if (!chat.busy) refreshStatus().catch(() => undefined);
+  if (!chat.busy) watchStatus();
+}
+
+/** The branch can be switched, and the server restarted with another token or repository. */
+async function watchStatus() {
+  if (document.body.dataset.view !== "chat" || document.hidden) return undefined;
+  return refreshStatus().catch(() => undefined);
 }
 
 function showChatState() {
@@ -46,6 +55,13 @@ function showChatState() {
   toggle("new-chat", chat.turns.length);
   toggle("send", !chat.busy);
   toggle("stop", chat.busy);
+  document.body.classList.toggle("busy", chat.busy);
+  const earlier = byId("earlier", HTMLElement);
+  const titles = chat.earlier.map((turns) => `Back to “${turns[0].question.slice(0, 200)}”`);
+  if (titles.join("") === earlier.textContent) return;
+  earlier.replaceChildren(
+    ...titles.map((text, at) => button("", () => chat.switchTo(chat.earlier[at]), text)),
+  );
 }
 
 /** @param {string} problem */
@@ -68,6 +84,9 @@ async function refreshStatus() {
   toggle("no-repository", !status.repository);
   composer.offer(status);
   document.title = status.repository ? `${status.repository} · premerge` : "premerge";
+  chat.enter(status.workspace);
+  showChatState();
+  return status.workspace;
 }
 
 /** @param {string} token */
@@ -82,7 +101,6 @@ async function signIn(token) {
   sessionStorage.setItem(TOKEN_KEY, token);
   tokenInput.value = "";
   document.body.dataset.view = "chat";
-  showChatState();
   composer.focus();
   if (chat.turns.length) scrollToEnd();
 }
@@ -105,9 +123,13 @@ byId("sign-in", HTMLFormElement).onsubmit = (event) => {
   signIn(tokenIn(pasted) ?? pasted);
 };
 byId("stop", HTMLElement).onclick = () => chat.stop();
-byId("new-chat", HTMLElement).onclick = () => chat.clear();
+byId("new-chat", HTMLElement).onclick = () => chat.switchTo();
 addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && !event.isComposing) chat.stop();
+  const isTaken = event.isComposing || event.defaultPrevented || document.querySelector(":modal");
+  if (event.key === "Escape" && !isTaken) chat.stop();
 });
+addEventListener("focus", watchStatus);
+addEventListener("visibilitychange", watchStatus);
+setInterval(watchStatus, STATUS_MILLISECONDS);
 addEventListener("hashchange", start);
 start();

@@ -18,7 +18,7 @@ const ALLOWED = {
   ALLOW_ARIA_ATTR: false,
 };
 /** These reorder the text around them, so that code would read as something it is not. */
-const DIRECTION_MARKS = /[\u202A-\u202E\u2066-\u2069]/g;
+const DIRECTION_MARKS = /([\u202A-\u202E\u2066-\u2069])/g;
 const LINE_KINDS = new Map([
   ["+", "added"],
   ["-", "removed"],
@@ -120,12 +120,21 @@ function copyButton(block) {
   return made;
 }
 
+/** @param {string} mark */
+function markName(mark) {
+  return `U+${mark.charCodeAt(0).toString(16).toUpperCase()}`;
+}
+
 /** @param {string} code */
 function codeHtml(code) {
-  return escapeHtml(code).replace(DIRECTION_MARKS, (mark) => {
-    const name = mark.charCodeAt(0).toString(16).toUpperCase();
-    return `<span class="mark">U+${name}</span>`;
-  });
+  const named = (/** @type {string} */ mark) => `<span class="mark">${markName(mark)}</span>`;
+  return escapeHtml(code).replace(DIRECTION_MARKS, named);
+}
+
+/** @param {string} code */
+export function codeNodes(code) {
+  const pieces = code.split(DIRECTION_MARKS);
+  return pieces.map((x, at) => (at % 2 ? element("span", { className: "mark" }, markName(x)) : x));
 }
 
 /** @param {string} diff */

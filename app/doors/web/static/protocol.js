@@ -11,13 +11,23 @@
  * @typedef {{type: "confirmation", title: string, message: string, ticket: unknown}} Confirmation
  * @typedef {{type: "text" | "activity" | "progress", text: string}} Writing
  * @typedef {{type: "references", references: Reference[]}} References
- * @typedef {Writing | References | Confirmation} ChatEvent
+ * @typedef {{type: "outcome", state: "applied" | "not_applied" | "dismissed" | "unknown",
+ *   reason: string, undo: string, text: string}} Outcome `text` says it all, in Markdown.
+ * @typedef {{path: string, line: number, old: string[], new: string[]}} Suggestion
+ * @typedef {{path: string, line: number | null, side: string, level: string, title: string,
+ *   body: string, code: string, by_model: boolean, suggestion: Suggestion | null}} Finding
+ * @typedef {{type: "subject", source: string, repo_path: string | null,
+ *   findings: Finding[]}} Subject
+ * @typedef {Writing | References | Subject | Confirmation | Outcome} ChatEvent
  * @typedef {{model: string | null, repository: string | null, branch: string | null,
- *   commands: Record<string, {usage: string, does: string}>}} Status
+ *   workspace: string, commands: Record<string, {usage: string, does: string}>}} Status
  */
 
 /** A failure whose message is written for the user. */
-export class ChatError extends Error {}
+export class ChatError extends Error {
+  /** The server's own, where it gave one. */
+  code = "";
+}
 
 export class TokenRefused extends ChatError {}
 
@@ -27,17 +37,48 @@ const ACTIVITY = /^\n*> ⚙ (.*)\n\n$/;
  * @param {Server} server
  * @returns {Promise<Status>}
  */
-export async function getStatus(server) {
-  const response = await send(server, "api/status", { signal: AbortSignal.timeout(30_000) });
+export function getStatus(server) {
+  return getJson(server, "api/status", { signal: AbortSignal.timeout(30_000) });
+}
+
+/**
+ * @param {Server} server
+ * @param {string} path
+ * @param {RequestInit} options
+ * @returns {Promise<any>}
+ */
+export async function getJson(server, path, options = {}) {
+  const response = await send(server, path, options);
   return response.json().catch(() => {
     throw new ChatError(`What answers at ${server.url} is not premerge.`);
   });
 }
 
 /**
+ * What came of a confirmation. One that still waits is withdrawn.
+ * @param {Server} server
+ * @param {Confirmation} asked
+ * @returns {Promise<Outcome>}
+ */
+export function outcomeOf(server, { title, ticket }) {
+  const request = {
+    method: "POST",
+    body: JSON.stringify(ticket),
+    signal: AbortSignal.timeout(30_000),
+  };
+  return getJson(server, "api/copilot/outcome", request).then(
+    (outcome) => ({ type: "outcome", ...outcome }),
+    ({ message: reason }) => {
+      const text = `**Unknown:** ${title} ${reason}`;
+      return { type: "outcome", state: "unknown", reason, undo: "", text };
+    },
+  );
+}
+
+/**
  * One turn. It throws unless the answer arrived whole.
  * @param {Server} server
- * @param {{messages: Message[], lent_model?: object}} request
+ * @param {{messages: Message[], lent_model?: object, suggestion?: Suggestion}} request
  * @param {AbortSignal} signal
  * @returns {AsyncGenerator<ChatEvent>}
  */
@@ -100,6 +141,7 @@ async function send(server, path, options) {
   if (response.status === 401) throw new TokenRefused("The server does not accept this token.");
   if (response.ok) return response;
   const problem = await response.json().catch(() => null);
+  if (response.status === 400 && problem?.detail) throw new ChatError(problem.detail);
   const refusal = `${server.url} answered with HTTP ${response.status}. ${problem?.detail ?? ""}`;
   throw new ChatError(refusal.trim());
 }
@@ -130,7 +172,7 @@ async function* blocks(response) {
 function decode(name, data) {
   switch (name) {
     case "copilot_errors":
-      throw new ChatError(data[0].message);
+      throw Object.assign(new ChatError(data[0].message), { code: data[0].code });
     case "copilot_references":
       return { type: "references", references: data };
     case "copilot_confirmation": {
@@ -138,6 +180,8 @@ function decode(name, data) {
       return { type: "confirmation", title, message, ticket };
     }
   }
+  if (data.premerge_outcome) return { type: "outcome", ...data.premerge_outcome };
+  if (data.premerge_subject) return { type: "subject", ...data.premerge_subject };
   const text = data.choices?.[0]?.delta?.content;
   const line = text && ACTIVITY.exec(text)?.[1];
   if (!line) return text ? { type: "text", text } : undefined;

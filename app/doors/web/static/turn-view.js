@@ -5,15 +5,19 @@ import { inlineMarkdown, link, MarkdownView } from "./markdown.js";
 
 /**
  * @import { Asked, Part, Turn } from "./conversation.js"
- * @import { Reference, Verdict } from "./protocol.js"
- * @typedef {{decide: (verdict: Verdict) => void, retry: () => void}} Actions
+ * @import { Reference, Subject, Suggestion, Verdict } from "./protocol.js"
+ * @typedef {{decide: (verdict: Verdict) => void, retry: () => void, resolve: () => void,
+ *   send: (question: string) => void, apply: (suggestion: Suggestion) => void,
+ *   open: (path?: string, line?: number) => void}} Actions
  */
 
 const PROGRESS = /^[█░]+ (\d+)\/(\d+) (.*)$/;
-const OUTCOMES = {
-  accepted: "Accepted",
-  dismissed: "Dismissed. Nothing was changed.",
-  skipped: "Not answered. Nothing was changed.",
+const PLACE = /^(.+?)(?::(\d+)(?:[-–]\d+)?)?$/s;
+const STATES = {
+  applied: "Applied",
+  not_applied: "Not applied",
+  dismissed: "Dismissed",
+  unknown: "Unknown",
 };
 
 export class TurnView {
@@ -48,6 +52,26 @@ export class TurnView {
   }
 
   /**
+   * Makes buttons of the paths in a finished answer, such as `cart.py:12`.
+   * @param {() => Promise<string[]>} changed
+   */
+  async linkPaths(changed) {
+    const spans = this.#answer.querySelectorAll(":scope > .markdown :not(pre, a, button) > code");
+    if (!spans.length) return;
+    const files = this.turn.parts
+      .flatMap((part) => (part.type === "references" ? part.references : []))
+      .filter(({ type }) => type === "premerge.file");
+    const known = new Set([...(await changed()), ...files.map(({ id }) => id)]);
+    for (const span of spans) {
+      const [, path = "", line] = PLACE.exec(span.textContent ?? "") ?? [];
+      if (!known.has(path) || span.closest("button")) continue;
+      const opener = button("path", () => this.#actions.open(path, Number(line ?? 0)));
+      span.replaceWith(opener);
+      opener.append(span);
+    }
+  }
+
+  /**
    * @param {Part} part
    * @returns {HTMLElement}
    */
@@ -60,15 +84,16 @@ export class TurnView {
       case "progress":
         return progress(part.text);
       case "references":
-        return references(part.references);
+        return references(part.references, this.#actions);
+      case "subject":
+        return subject(part, this.#actions);
       case "confirmation":
         return confirmation(part, this.#actions);
       case "stopped":
-        return element("p", { className: "stopped" }, part.text);
       case "error": {
         const retry = button("retry", this.#actions.retry, "Try again");
-        const message = element("p", { role: "alert" }, part.text);
-        return element("div", { className: "error" }, message, retry);
+        const message = element("p", { role: part.type === "error" ? "alert" : null }, part.text);
+        return element("div", { className: part.type }, message, retry);
       }
     }
   }
@@ -86,32 +111,83 @@ function progress(line) {
   return node;
 }
 
-/** @param {Reference[]} found */
-function references(found) {
-  const items = found.map(({ type, data, metadata: { display_name: name, display_url: url } }) => {
-    const place = data.line ? `${name}:${data.line}` : name;
-    return element("li", {}, type === "premerge.page" ? link(url, name) : place);
+/**
+ * @param {Reference[]} found
+ * @param {Actions} actions
+ */
+function references(found, { open }) {
+  const items = found.map(({ type, id, data: { line }, metadata }) => {
+    const { display_name: name, display_url: url } = metadata;
+    if (type === "premerge.page") return element("li", {}, link(url, name));
+    return element(
+      "li",
+      {},
+      button("path", () => open(id, line), line ? `${name}:${line}` : name),
+    );
   });
   return element("ul", { className: "references", ariaLabel: "References" }, ...items);
+}
+
+/**
+ * @param {Subject} subject
+ * @param {Actions} actions
+ */
+function subject({ findings }, { apply, open }) {
+  const fixes = findings.flatMap(({ suggestion, title }) => {
+    if (!suggestion) return [];
+    const { path, line } = suggestion;
+    const place = button("path", () => open(path, line), element("code", {}, `${path}:${line}`));
+    const what = element("span", {}, place, ` ${title}`);
+    return element(
+      "li",
+      {},
+      button("act", () => apply(suggestion), "Apply"),
+      what,
+    );
+  });
+  const list = fixes.length ? element("ul", { ariaLabel: "Suggestions" }, ...fixes) : "";
+  return element(
+    "div",
+    { className: "subject" },
+    list,
+    button("", () => open(), "Open the change"),
+  );
 }
 
 /**
  * @param {Asked} asked
  * @param {Actions} actions
  */
-function confirmation({ title, message, verdict }, { decide }) {
-  const footer = verdict
-    ? [OUTCOMES[verdict]]
-    : [
-        button("primary", () => decide("accepted"), "Accept"),
-        button("", () => decide("dismissed"), "Dismiss"),
-        element("span", {}, "Nothing changes until you accept."),
-      ];
+function confirmation(asked, actions) {
+  const { title, message, verdict, outcome } = asked;
+  const state = outcome?.state ?? (verdict ? "pending" : "waiting");
   return element(
     "section",
-    { className: `confirmation ${verdict ?? "waiting"}`, ariaLabel: title, tabIndex: -1 },
+    { className: `confirmation ${state}`, ariaLabel: title, tabIndex: -1 },
     element("h2", {}, title),
     new MarkdownView().show(message),
-    element("footer", {}, ...footer),
+    element("footer", { role: verdict ? "status" : null }, ...footer(asked, actions)),
   );
+}
+
+/**
+ * What the server said came of it, never what was clicked.
+ * @param {Asked} asked
+ * @param {Actions} actions
+ */
+function footer({ verdict, outcome }, { decide, resolve, send }) {
+  if (!verdict) {
+    return [
+      button("primary", () => decide("accepted"), "Accept"),
+      button("", () => decide("dismissed"), "Dismiss"),
+      element("span", {}, "Nothing changes until you accept."),
+    ];
+  }
+  if (!outcome) return ["Waiting for the outcome…"];
+  const { state, reason, undo } = outcome;
+  return [
+    element("p", {}, element("b", {}, `${STATES[state]}.`), reason && ` ${reason}`),
+    undo && button("act", () => send(undo), "Undo"),
+    state === "unknown" ? button("", resolve, "Check again") : "",
+  ];
 }
