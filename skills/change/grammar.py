@@ -76,7 +76,7 @@ def _file_digest(path: Path, identity: str) -> str:
 
 
 async def _resolve(ctx: Context, text: str, repo_path: str | None) -> Source:
-    if pull := _pull_named(ctx, text):
+    if pull := pull_named(ctx, text):
         return await pull_request(ctx, *pull)
     if path := await _file_named(ctx, text, repo_path):
         return _diff_file(path, text)
@@ -101,7 +101,7 @@ async def _work_tree_or_index(ctx: Context, repo: Repo, name: str) -> Source:
     return source
 
 
-def _pull_named(ctx: Context, text: str) -> tuple[str, int] | None:
+def pull_named(ctx: Context, text: str) -> tuple[str, int] | None:
     match = _PULL.fullmatch(text)
     if re.match(r"(?i)https?://", text):
         site = f"{ctx.github.web_url}/"

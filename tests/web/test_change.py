@@ -79,10 +79,10 @@ def test_a_path_in_an_answer_opens_at_its_line_on_a_phone(site, branch, page):
     expect(page.locator("#tree .counts").last).to_be_in_viewport(ratio=1)
 
 
-def test_a_failed_review_is_tried_again_and_its_suggestion_applied(site, page):
+def test_a_failed_review_is_tried_again_and_its_suggestion_applied(site, page, monkeypatch):
     site.repo.write({"cart.py": "def total(prices):\n    tax = 1 / 0\n    return sum(price)[0]\n"})
     site.repo.write({"new.txt": "teh end\n"})
-    site.model.otherwise = Response(400, {"error": {"message": "no credit"}})
+    monkeypatch.setattr(site.model, "otherwise", Response(400, {"error": {"message": "no credit"}}))
     say(page, "/review")
     expect(finished(page)).to_contain_text("no credit")
     said = {"severity": "high", "body": "It fails."}
@@ -97,7 +97,7 @@ def test_a_failed_review_is_tried_again_and_its_suggestion_applied(site, page):
     expect(places.filter(has_text="cart.py:")).to_contain_text(["cart.py:2", "cart.py:3"])
     places.filter(has_text="new.txt:1").click()
     expect(page.locator('#file [data-new="1"] + .said')).to_contain_text("A typo")
-    site.model.otherwise, calls = None, len(site.model.requests)
+    calls = len(site.model.requests)
     page.locator("#file").get_by_role("button", name="Apply").click()
     button(page, "Accept").click()
     expect(page.locator(".confirmation footer")).to_contain_text("Applied.")
