@@ -5,7 +5,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from skills.errors import SkillError
-from skills.git.refs import current_branch, find_commits, is_shallow, rebased_branch, resolve
+from skills.git.refs import (
+    DEEPEN,
+    current_branch,
+    find_commits,
+    is_shallow,
+    rebased_branch,
+    resolve,
+)
 from skills.git.repo import Repo
 
 _MAIN = ("main", "master")
@@ -38,7 +45,7 @@ async def default_base(repo: Repo, branch: str | None = None) -> Base:
         raise NoBase(
             f"No base branch was found in {repo.name}: it has no remote HEAD, main or master, and "
             "not just one of develop and trunk. Name the base, as in BASE...HEAD. If this clone "
-            "lacks it, fetch it first: `git fetch origin BASE:refs/remotes/origin/BASE`."
+            "lacks it, git_fetch that branch first."
         )
     return Base(ref.split("/", 2)[2], ref)
 
@@ -141,11 +148,7 @@ async def compare(repo: Repo, base: str | None = None, head: str | None = None) 
     ahead, behind, shared = ([c[1:] for c in marked if c[0] == mark] for mark in "<>-")
     merge_base = await _merge_base(repo, base_commit, head_commit, shared)
     if not merge_base:
-        why = (
-            "This clone is shallow: run `git fetch --unshallow` and try again."
-            if is_shallow(repo)
-            else "Their histories are unrelated."
-        )
+        why = DEEPEN if is_shallow(repo) else "Their histories are unrelated."
         raise SkillError(f"{base} and {head} have no merge base. {why}")
     return Comparison(base, head, base_commit, head_commit, merge_base, tuple(ahead), len(behind))
 

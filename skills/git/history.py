@@ -1,7 +1,8 @@
 """Commits and branches, as lists."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Sequence
-from typing import Any, TypedDict, TypeVar
+from typing import Any, NotRequired, TypedDict, TypeVar
 
 from cachetools import LRUCache
 
@@ -10,6 +11,9 @@ from skills.git.refs import is_shallow
 from skills.git.repo import Repo
 
 T = TypeVar("T")
+MAX_COUNTED = 1_000
+LOG = ("log", "--no-patch", "--use-mailmap", "--no-follow", "--no-textconv", "--no-ext-diff")
+_GIVEN = ("--no-walk=unsorted", "--stdin", "--")
 
 
 class Commit(TypedDict):
@@ -17,6 +21,7 @@ class Commit(TypedDict):
     author: str
     author_date: str
     message_title: str
+    body: NotRequired[str]
 
 
 class UnmergedBranch(TypedDict):
@@ -31,10 +36,6 @@ class Memo:
     def __init__(self, host: Host) -> None:
         self._answers: LRUCache[Hashable, Any] = LRUCache(16)
 
-    def peek(self, repo: Repo, question: Hashable) -> Any:
-        """None if it is not remembered."""
-        return self._answers.get((repo.common_dir, question))
-
     async def get(self, repo: Repo, question: Hashable, answer: Callable[[], Awaitable[T]]) -> T:
         if is_shallow(repo):  # deepening gives the same commits more history
             return await answer()
@@ -44,20 +45,18 @@ class Memo:
         return found
 
 
-async def list_commits(repo: Repo, *selection: str) -> list[Commit]:
-    """The commits that `selection`, arguments of `git rev-list`, picks."""
-    return (await _list_with_parents(repo, selection))[0]
-
-
-async def _list_with_parents(
-    repo: Repo, selection: Sequence[str]
-) -> tuple[list[Commit], list[str]]:
-    listed = await repo.git("rev-list", "--format=%x00%P%x00%an%x00%aI%x00%s%x00", *selection)
-    fields = listed.stdout.decode(errors="replace").split("\0")
-    hashes = (header.split()[-1] for header in fields[:-1:5])
-    rows = zip(hashes, fields[2::5], fields[3::5], fields[4::5], strict=True)
-    commits = [Commit(hash=h, author=a, author_date=d, message_title=t) for h, a, d, t in rows]
-    return commits, fields[1::5]
+async def list_commits(
+    repo: Repo, *selection: str, full: bool = False, stdin: bytes | None = None
+) -> list[Commit]:
+    """The commits that `selection`, arguments of `git log`, picks. Authors follow .mailmap."""
+    form = f"--format=%H%x00%aN%x00%aI%x00%s%x00{'%b' if full else ''}"
+    listed = await repo.git(*LOG, "-z", form, *selection, stdin=stdin)
+    fields, commits = listed.stdout.decode(errors="replace").split("\0"), []
+    for id_, author, date, title, body in zip(*[iter(fields)] * 5, strict=False):
+        commits.append(Commit(hash=id_, author=author, author_date=date, message_title=title))
+        if full:
+            commits[-1]["body"] = body.strip()
+    return commits
 
 
 async def count_commits(repo: Repo, *selection: str) -> int:
@@ -69,25 +68,23 @@ def one_line(commit: Commit) -> str:
 
 
 async def newest_commits(
-    memo: Memo, repo: Repo, limit: int, selection: Sequence[str]
+    repo: Repo, limit: int, walk: Sequence[str], filters: Sequence[str], *, full: bool
 ) -> tuple[list[Commit], int]:
-    """The newest commits, and how many there are in all."""
-    commits, parents = await _list_with_parents(repo, (f"-{limit}", *selection))
-    if len(commits) < limit:
-        return commits, len(commits)
-    if list(selection) != [commits[0]["hash"], "--"]:
-        return commits, await count_commits(repo, *selection)
-    # Counting walks all of history. A few commits on from one counted before, adding will do.
-
-    async def total() -> int:
-        for newer, parent in enumerate(parents, 1):
-            if " " in parent:  # a merge
-                break
-            if known := memo.peek(repo, ("total", parent)):
-                return int(known) + newer
-        return await count_commits(repo, *selection)
-
-    return commits, await memo.get(repo, ("total", commits[0]["hash"]), total)
+    """The newest commits, and how many there are: one more than the bound if it is passed."""
+    bound = f"-{max(limit, MAX_COUNTED) + 1}"
+    if walk[-1] == "--" and len(walk) == 2 and not filters:
+        listing = list_commits(repo, f"-{limit}", *walk, full=full)
+        return await asyncio.gather(listing, count_commits(repo, bound, *walk))
+    ids = (*LOG, "--format=%H")
+    if filters and "--follow" in walk:  # git misses a rename in a commit that it filters out
+        since = [option for option in filters if option.startswith("--since")]
+        every = (await repo.git(*ids, *since, *walk)).stdout
+        found = every and (await repo.git(*ids, *filters, *_GIVEN, stdin=every)).stdout
+    else:
+        found = (await repo.git(*ids, bound, *filters, *walk)).stdout
+    shown = b"\n".join(found.split()[:limit])
+    commits = await list_commits(repo, *_GIVEN, full=full, stdin=shown) if shown else []
+    return commits, min(len(found.split()), max(limit, MAX_COUNTED) + 1)
 
 
 async def branch_rows(repo: Repo, columns: list[str], *options: str) -> list[list[str]]:

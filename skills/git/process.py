@@ -127,6 +127,11 @@ async def run_git(
     return output
 
 
+def run_git_now(cwd: Path, *args: str, env: Mapping[str, str]) -> Output:
+    """For the rare quick question from code that cannot await. Any exit code is returned."""
+    return _Command(cwd, args, env).run(None, None, None)
+
+
 class _Command:
     """One git process: run in a thread, stopped from the event loop."""
 
@@ -189,22 +194,23 @@ class _Command:
         return b"".join(blocks), errors[0]
 
     def stop(self) -> None:
-        """Ask first, so that git removes its lock files; insist a little later."""
         self._stopped = True
-        if self._process is None:
-            return
-        if sys.platform == "win32":
-            # The git on PATH is a launcher: ending it alone leaves the real one, and its hooks.
-            taskkill = Path(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
-            command = [str(taskkill), "/T", "/F", "/PID", str(self._process.pid)]
-            subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            return
-        _signal_group(self._process.pid, signal.SIGTERM)
-        insist = threading.Timer(
-            _INSIST_SECONDS, _signal_group, (self._process.pid, signal.SIGKILL)
-        )
-        insist.daemon = True
-        insist.start()
+        if self._process is not None:
+            end_tree(self._process.pid)
+
+
+def end_tree(pid: int) -> None:
+    """End a session's leader and all it started. Ask first, so that lock files are removed."""
+    if sys.platform == "win32":
+        # The git on PATH is a launcher: ending it alone leaves the real one, and its hooks.
+        taskkill = Path(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
+        command = [str(taskkill), "/T", "/F", "/PID", str(pid)]
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        return
+    _signal_group(pid, signal.SIGTERM)
+    insist = threading.Timer(_INSIST_SECONDS, _signal_group, (pid, signal.SIGKILL))
+    insist.daemon = True
+    insist.start()
 
 
 def _inherited_secrets() -> list[str]:

@@ -7,6 +7,7 @@ from skills.errors import SkillError, did_you_mean
 from skills.git.repo import Repo
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+DEEPEN = "This clone is shallow: git_fetch with deepen=true brings the older commits."
 
 
 class NoCommits(SkillError):
@@ -47,7 +48,7 @@ async def resolve(repo: Repo, name: str) -> str:
     known = await ref_names(repo, "refs/heads", "refs/remotes", "refs/tags")
     hint = did_you_mean(name, known) or " git_branches lists the branches."
     if is_shallow(repo):
-        hint += " This clone is shallow, so it may just not be fetched."
+        hint += f" {DEEPEN}"
     raise SkillError(f"{repo.name} has no branch, tag or commit {name!r}.{hint}")
 
 
@@ -78,6 +79,10 @@ def is_shallow(repo: Repo) -> bool:
     return (repo.common_dir / "shallow").exists()
 
 
+def is_reftable(repo: Repo) -> bool:
+    return (repo.common_dir / "reftable").is_dir()
+
+
 def split_range(text: str) -> tuple[str | None, str, str | None] | None:
     """`A..B` or `A...B` as its two ends with the dots between them.
 
@@ -100,13 +105,18 @@ async def current_branch(repo: Repo) -> str | None:
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
 
 
+def rebase_record(repo: Repo, name: str) -> str:
+    """One of the files that git keeps during a rebase; empty if there is none."""
+    for folder in ("rebase-merge", "rebase-apply"):
+        if (file := repo.git_dir / folder / name).is_file():
+            return os.fsdecode(file.read_bytes()).strip()
+    return ""
+
+
 def rebased_branch(repo: Repo) -> str | None:
     """The branch that a rebase under way has detached HEAD from."""
-    for folder in ("rebase-merge", "rebase-apply"):
-        if (file := repo.git_dir / folder / "head-name").is_file():
-            name = os.fsdecode(file.read_bytes()).strip()
-            return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
-    return None
+    name = rebase_record(repo, "head-name")
+    return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
 
 
 def merge_heads(repo: Repo) -> list[str]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NotRequired, TypedDict
 
 from skills.core.workers import unless_brief
 from skills.git.process import Output
+from skills.git.refs import find_commits, is_reftable
 from skills.git.repo import Repo
 
 _OPERATIONS = {
@@ -41,6 +43,19 @@ class Entry:
     def untracked(self) -> bool:
         return self.code == "??"
 
+    @property
+    def is_submodule(self) -> bool:
+        return not self.untracked and self.versions[0].startswith("S")
+
+    @property
+    def in_index(self) -> Sequence[str | None]:
+        """What is staged or meant to be, whatever the work tree holds. Empty if nothing is."""
+        if self.conflicted:
+            return self.path, *self.versions[1:4], *self.versions[5:]
+        if self.staged or self.code == ".A":
+            return self.path, self.old_path, self.versions[2], self.versions[5]
+        return ()
+
     def __str__(self) -> str:
         moved = f"{self.old_path} -> " if self.old_path else ""
         return f"{self.code.strip('.')} {moved}{self.path}"
@@ -65,10 +80,12 @@ class Status:
         return [entry.path for entry in self.entries if entry.conflicted]
 
 
-async def read_status(repo: Repo, pathspecs: Sequence[str] = ()) -> Status:
+async def read_status(
+    repo: Repo, pathspecs: Sequence[str] = (), *, untracked: bool = True
+) -> Status:
     repo.require_work_tree()
-    options = ("--porcelain=v2", "-z", "--branch", "--ahead-behind", "--renames", "-uall")
-    output = await repo.git("status", *options, "--", *pathspecs)
+    options = ("--porcelain=v2", "-z", "--branch", "--ahead-behind", "--renames")
+    output = await repo.git("status", *options, "-uall" if untracked else "-uno", "--", *pathspecs)
     return await unless_brief(_parse, output, size=len(output.stdout))
 
 
@@ -96,12 +113,20 @@ def operation(repo: Repo) -> str | None:
     )
 
 
+async def under_way(repo: Repo) -> str | None:
+    """The git command that has stopped half way, if any."""
+    found = [file for file in _OPERATIONS if (repo.git_dir / file).exists()]
+    if not found and is_reftable(repo):  # there, these two are not files
+        names = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
+        found = list(compress(names, await find_commits(repo, *names)))
+    return _OPERATIONS[found[0]] if found else None
+
+
 def way_out(verb: str | None) -> str:
-    resolve = "Resolve any conflicts, git_add the files"
+    resolve = "check_conflicts shows any conflicts, and resolve_conflict settles them"
     if verb is None:
-        return f"{resolve}; or discard the changes with git_reset (hard)."
-    finish = "git_commit" if verb == "merge" else f"run `git {verb} --continue`"
-    return f"A {verb} is in progress. {resolve} and {finish}; or run `git {verb} --abort`."
+        return f"{resolve}."
+    return f"A {verb} is in progress: {resolve}. Then git_merge with action continue; or abort."
 
 
 class StatusReport(TypedDict):
@@ -110,6 +135,7 @@ class StatusReport(TypedDict):
     changed_files: int
     status: list[str]
     staged: list[str]
+    unstaged: list[str]
     upstream: NotRequired[str]
     ahead_by: NotRequired[int]
     behind_by: NotRequired[int]
@@ -126,12 +152,13 @@ async def status_report(repo: Repo, limits: Sequence[str]) -> StatusReport:
         changed_files=len(status.entries),
         status=[str(entry) for entry in status.entries],
         staged=[entry.path for entry in status.entries if entry.staged],
+        unstaged=[e.path for e in status.entries if e.unstaged and not e.conflicted],
     )
     if upstream := status.headers.get("branch.upstream"):
         report["upstream"] = upstream
     if distance := status.headers.get("branch.ab"):
         report["ahead_by"], report["behind_by"] = (abs(int(n)) for n in distance.split())
-    if verb := operation(repo):
+    if verb := await under_way(repo):
         report["in_progress"] = verb
     if verb or status.conflicted:
         report |= {"note": way_out(verb), "conflicted": status.conflicted}

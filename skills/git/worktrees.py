@@ -29,7 +29,7 @@ async def list_worktrees(repo: Repo) -> list[Worktree]:
         await require_git(repo, (2, 36), "Listing worktrees")
         raise
     links = (repo.common_dir / "worktrees").glob("*/gitdir")
-    ids = {_folder_of(link): link.parent.name for link in links}
+    ids = {folder_of(link.parent): link.parent.name for link in links}
     worktrees = []
     for record in listed.text.removesuffix("\0\0").split("\0\0"):
         facts = dict(line.partition(" ")[::2] for line in record.split("\0"))
@@ -42,5 +42,8 @@ async def list_worktrees(repo: Repo) -> list[Worktree]:
     return worktrees
 
 
-def _folder_of(link: Path) -> Path:
-    return (link.parent / os.fsdecode(link.read_bytes()).rstrip("\r\n")).parent.resolve()
+def folder_of(git_dir: Path) -> Path | None:
+    """The linked worktree that one of git's folders for them belongs to."""
+    if not (link := git_dir / "gitdir").is_file():
+        return None
+    return (git_dir / os.fsdecode(link.read_bytes()).rstrip("\r\n")).parent.resolve()

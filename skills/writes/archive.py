@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 import tarfile
+import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -41,7 +42,11 @@ def walk(top: Path, paths: Iterable[str]) -> Iterator[Path]:
 
 
 def pack(top: Path, paths: Sequence[str], into: IO[bytes]) -> None:
+    """With the folders above them, so that one which was empty or private is so again."""
+    above = {folder for path in paths for folder in Path(path).parents[:-1]}
     with tarfile.open(fileobj=into, mode="w") as tar:
+        for folder in sorted(folder for folder in above if is_folder(top / folder)):
+            tar.add(top / folder, folder, recursive=False)
         for path in paths:
             if os.path.lexists(top / path):
                 tar.add(top / path, path)
@@ -54,16 +59,29 @@ def unpack(archive: Path, top: Path, paths: Sequence[str], *, keep_times: bool) 
         saved = {member.name for member in members}
         for path in paths:
             in_the_way = obstacle(top, path)
-            if path in saved:
+            if in_the_way in saved or path in saved:
                 _remove(top / in_the_way)
-            elif in_the_way == path and os.path.lexists(top / path):
+            elif in_the_way == path:
                 _remove(top / path)
-                _remove_empty_parents(top, path)
+            if path not in saved:
+                _remove_new_folders(top, path, saved)
         if not keep_times:
             for member in members:
                 member.mtime = time.time()
         tar.extraction_filter = lambda member, _: member  # our own archive: links stay as they were
         tar.extractall(top, members)
+
+
+def swap_in(archive: Path, top: Path, names: Sequence[str]) -> None:
+    """The same for git's own files, which must never be half there, and need their old times."""
+    with tempfile.TemporaryDirectory(prefix="premerge-", dir=top) as folder:
+        unpack(archive, Path(folder), names, keep_times=True)
+        for name in names:
+            new = Path(folder, name)
+            if not new.is_file():
+                _remove(top / name)
+            if os.path.lexists(new):
+                new.replace(top / name)
 
 
 def _remove(path: Path) -> None:
@@ -76,7 +94,8 @@ def _remove(path: Path) -> None:
     shutil.rmtree(path)
 
 
-def _remove_empty_parents(top: Path, path: str) -> None:
-    with contextlib.suppress(OSError):  # the first one that is not empty ends it
-        for folder in Path(path).parents[:-1]:
-            (top / folder).rmdir()
+def _remove_new_folders(top: Path, path: str, saved: set[str]) -> None:
+    for folder in Path(path).parents[:-1]:
+        if folder.as_posix() not in saved and obstacle(top, path) == path:
+            with contextlib.suppress(OSError):  # it is not empty
+                (top / folder).rmdir()

@@ -1,24 +1,18 @@
 """Pulling in two steps, fetch and then merge or rebase, so as to save files in between."""
 
-import contextlib
-import os
 from dataclasses import dataclass
 
 from skills.arguments import LocalPath
 from skills.context import Context, Preview
 from skills.core.markdown import code, paragraphs
 from skills.core.secrets import redact
-from skills.core.workers import in_thread
 from skills.errors import SkillError
 from skills.git import refs, remotes
-from skills.git.merging import merge_tree
-from skills.git.process import SLOW_SECONDS, Output, literal, said
-from skills.git.repo import GitTooOld, Repo
-from skills.git.status import operation, read_status, way_out
-from skills.writes.archive import outermost
+from skills.git.repo import Repo
+from skills.git.status import read_status
+from skills.writes.joining import OFF, require_idle
+from skills.writes.journal import SAVED_FIRST
 from skills.writes.writing import commit_listing, fingerprint
-
-_OFF = ("false", "no", "off", "0")
 
 
 @dataclass(frozen=True)
@@ -39,27 +33,29 @@ class Pull:
         return "rebase" if self.rebase and self.head else "merge"
 
 
-async def plan_pull(repo: Repo, remote: str, branch: str | None) -> Pull:
-    repo.require_work_tree()
-    await remotes.check_remote(repo, remote, branch)
-    if verb := operation(repo):
-        raise SkillError(f"Cannot pull yet. {way_out(verb)}")
+async def plan_pull(repo: Repo, remote: str | None, branch: str | None) -> Pull:
+    await require_idle(repo, "pull")
     ours = await refs.current_branch(repo)
     if ours is None:
-        raise SkillError("HEAD is detached, so there is no branch to pull into. Run `git switch`.")
-    theirs = branch or await remotes.upstream_branch(repo, remote, ours) or ours
+        raise SkillError("HEAD is detached, so there is no branch to pull into. git_switch to one.")
+    if branch:
+        await remotes.check_branch_name(repo, branch)
+        remote, theirs = await remotes.fetch_remote(repo, ours, remote), branch
+    else:
+        remote, theirs = await remotes.pull_target(repo, ours, remote)
     rebase = await remotes.setting(repo, f"branch.{ours}.rebase")
     rebase = (rebase or await remotes.setting(repo, "pull.rebase")).lower()
     fast_forward = (await remotes.setting(repo, "pull.ff")).lower()
     (head,) = await refs.find_commits(repo, "HEAD")
-    return Pull(remote, theirs, ours, head, "" if rebase in _OFF else rebase, fast_forward)
+    return Pull(remote, theirs, ours, head, "" if rebase in OFF else rebase, fast_forward)
 
 
 async def preview_pull(
-    ctx: Context, remote: str, branch: str | None, repo_path: LocalPath
+    ctx: Context, remote: str | None, branch: str | None, repo_path: LocalPath
 ) -> Preview:
     repo = await ctx.repo(repo_path, write=True)
     pull = await plan_pull(repo, remote, branch)
+    remote = pull.remote
     tips = await remotes.remote_branches(repo, remote)
     if pull.theirs not in tips:
         raise remotes.no_such_branch(remote, pull.theirs, tips)
@@ -72,61 +68,17 @@ async def preview_pull(
         f"Bring {code(pull.theirs)} ({tip[:12]}) from {code(url)} into {code(pull.ours)} in "
         f"{code(repo.name)}, by {pull.method}.",
         incoming,
-        "An ignored file that it would overwrite is saved first, for git_undo.",
+        SAVED_FIRST,
     )
     return Preview(f"Pull from {remote}?", text, fingerprint(repo, await read_status(repo)))
 
 
-async def untracked_in_the_way(repo: Repo, pull: Pull, incoming: str) -> list[str]:
-    """Untracked files where the pull will write. Git overwrites the ignored ones unasked."""
-    start, ends = pull.head or await refs.empty_tree(repo), [incoming]
-    base = (await repo.git("merge-base", pull.head, incoming, ok=(0, 1))).text if pull.head else ""
-    if base == incoming:
-        return []
-    if (
-        base and base != pull.head
-    ):  # a renamed folder takes new files to paths that neither side has
-        with contextlib.suppress(GitTooOld):
-            merged = (await merge_tree(repo, start, incoming)).tree
-            ends = [merged, incoming] if pull.method == "rebase" else [merged]
-    added = ("-r", "-z", "--name-only", "--no-renames", "--diff-filter=A")
-    written = [
-        path for end in ends for path in (await repo.git("diff-tree", *added, start, end)).fields
-    ]
-    if pull.method == "rebase":
-        ours = (await repo.git("rev-list", f"{incoming}..{start}", "--")).stdout
-        written += (
-            await repo.git("diff-tree", "--stdin", "--no-commit-id", *added, stdin=ours)
-        ).fields
-    roots = await in_thread(outermost, repo.path, written)
-    present = [root for root in roots if os.path.lexists(repo.path / root)]
-    return await _untracked_among(repo, present)
-
-
-async def _untracked_among(repo: Repo, paths: list[str]) -> list[str]:
-    found = []
-    for start in range(0, len(paths), 100):  # a command line has only so much room
-        limits = map(literal, paths[start : start + 100])
-        found += (await repo.git("ls-files", "--others", "-z", "--", *limits)).fields
-    return [path.removesuffix("/") for path in found]
-
-
-async def join(repo: Repo, pull: Pull, incoming: str) -> Output:
+async def pull_command(repo: Repo, pull: Pull, incoming: str) -> list[str]:
     if pull.method == "rebase":
         tracking = f"refs/remotes/{pull.remote}/{pull.theirs}"
         is_current = await refs.find_commits(repo, tracking) == [incoming]
         merges = ["--rebase-merges"] if pull.rebase in ("merges", "m") else []
-        command = ["rebase", *merges, *(["--fork-point", tracking] if is_current else [incoming])]
-    else:
-        options = {"only": ["--ff-only"], "true": ["--ff"], **{off: ["--no-ff"] for off in _OFF}}
-        chosen = options.get(pull.fast_forward, []) if pull.head else []
-        command = ["merge", "--no-edit", *chosen, "FETCH_HEAD"]
-    output = await repo.git(*command, ok=None, seconds=SLOW_SECONDS)
-    verb = operation(repo)
-    if conflicted := (await read_status(repo)).conflicted:
-        raise SkillError(f"The pull has conflicts in: {', '.join(conflicted)}. {way_out(verb)}")
-    if output.code:
-        raise SkillError(
-            paragraphs(f"The pull failed.\n{said(output)}", way_out(verb) if verb else "")
-        )
-    return output
+        return ["rebase", *merges, *(["--fork-point", tracking] if is_current else [incoming])]
+    options = {"only": ["--ff-only"], "true": ["--ff"], **{off: ["--no-ff"] for off in OFF}}
+    chosen = options.get(pull.fast_forward, []) if pull.head else []
+    return ["merge", "--no-edit", *chosen, "FETCH_HEAD"]

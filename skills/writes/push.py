@@ -24,20 +24,20 @@ class Push:
     sets_upstream: bool
 
 
-async def plan_push(repo: Repo, remote: str, branch: str | None) -> Push:
-    await remotes.check_remote(repo, remote, branch)
+async def plan_push(repo: Repo, remote: str | None, branch: str | None) -> Push:
+    if branch and branch != "HEAD":
+        await remotes.check_branch_name(repo, branch)
     ours = branch if branch and branch != "HEAD" else await refs.current_branch(repo)
     if ours is None:
-        raise SkillError("HEAD is detached. Name the branch to push, or run `git switch -c NAME`.")
+        raise SkillError("HEAD is detached. Name the branch to push, or git_switch with create.")
     (commit,) = await refs.find_commits(repo, f"refs/heads/{ours}")
     if commit is None:
         await refs.resolve(repo, "HEAD")
         hint = did_you_mean(ours, await refs.ref_names(repo, "refs/heads"))
         raise SkillError(f"{repo.name} has no local branch {ours!r}.{hint}")
-    upstream = await remotes.upstream_branch(repo, remote, ours)
-    follows = await remotes.setting(repo, "push.default") in ("upstream", "tracking")
+    remote, theirs = await remotes.push_target(repo, ours, remote)
     untracked = not await remotes.setting(repo, f"branch.{ours}.remote")
-    return Push(remote, ours, upstream if upstream and follows else ours, commit, untracked)
+    return Push(remote, ours, theirs, commit, untracked)
 
 
 async def check_overwrite(repo: Repo, push: Push, tip: str | None) -> None:
@@ -60,10 +60,11 @@ async def check_overwrite(repo: Repo, push: Push, tip: str | None) -> None:
 
 
 async def preview_push(
-    ctx: Context, remote: str, branch: str | None, force: bool, repo_path: LocalPath
+    ctx: Context, remote: str | None, branch: str | None, force: bool, repo_path: LocalPath
 ) -> Preview:
     repo = await ctx.repo(repo_path, write=True)
     push = await plan_push(repo, remote, branch)
+    remote = push.remote
     tips = await remotes.remote_branches(repo, remote, push=True)
     tip, lost = tips.get(push.theirs), ""
     if force:

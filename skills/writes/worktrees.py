@@ -12,9 +12,10 @@ from skills.git import refs
 from skills.git.process import said
 from skills.git.remotes import check_branch_name
 from skills.git.repo import Repo, bare_around, work_tree_around
-from skills.git.status import operation, read_status
+from skills.git.status import read_status
 from skills.git.worktrees import Worktree, list_worktrees
-from skills.writes.snapshots import SAVED_FIRST, Planner, plan_removal, unwatched
+from skills.writes.journal import SAVED_FIRST
+from skills.writes.plans import Planner, plan_files, plan_removal, unwatched
 from skills.writes.writing import listing, wait_for_index
 
 
@@ -90,8 +91,7 @@ class Removal:
     worktree: Worktree
     at_risk: list[str]
     """What no commit holds."""
-    planner: Planner | None
-    """Set if there is something to save."""
+    planner: Planner
 
 
 async def _linked(ctx: Context, repo: Repo, name: str) -> tuple[Worktree, Worktree]:
@@ -106,15 +106,21 @@ async def _linked(ctx: Context, repo: Repo, name: str) -> tuple[Worktree, Worktr
         raise SkillError(f"{name} is not a worktree of {repo.name}.{hint}")
     if (reason := found[0].lock_reason) is not None:
         why = f" ({reason})" if reason else ""
-        raise SkillError(f"{name} is locked{why}. Run `git worktree unlock` on it first.")
+        raise SkillError(f"{name} is locked{why}. Ask the user to unlock it.")
     return main, found[0]
+
+
+def records_planner(ctx: Context, repo: Repo, gone: list[Worktree]) -> Planner:
+    """For dropping what git keeps about worktrees, such as their index."""
+    return partial(plan_files, ctx, repo.key, repo.common_dir, [f"worktrees/{w.id}" for w in gone])
 
 
 async def check_removal(ctx: Context, repo: Repo, name: str, force: bool) -> Removal:
     main, worktree = await _linked(ctx, repo, name)
     there = work_tree_around(worktree.path)
     if there is None or there.path != worktree.path or there.common_dir != repo.common_dir:
-        return Removal(worktree, [], None)  # git drops its record, or refuses a stranger's folder
+        # Git drops its record, or refuses a stranger's folder.
+        return Removal(worktree, [], records_planner(ctx, repo, [worktree]))
     await wait_for_index(there)
     changed = [str(entry) for entry in (await read_status(there)).entries]
     if changed and not force:
@@ -125,8 +131,6 @@ async def check_removal(ctx: Context, repo: Repo, name: str, force: bool) -> Rem
     # Even without force, git deletes ignored files and forgets a detached HEAD's commits.
     ignored = await there.git("ls-files", "-zoi", "--exclude-standard", "--directory")
     at_risk = changed + [f"!! {path}" for path in (*ignored.fields, *await unwatched(there))]
-    if not (force or at_risk or operation(there) or worktree.branch is None):
-        return Removal(worktree, [], None)
     (survivor,) = await refs.find_commits(repo, main.head or "HEAD")
     return Removal(worktree, at_risk, partial(plan_removal, ctx, there, survivor))
 
@@ -138,17 +142,17 @@ async def preview_removal(ctx: Context, path: str, force: bool, repo_path: Local
         f"Delete the folder {code(str(removal.worktree.path))}.",
         f"The branch {code(branch)} stays." if branch else "",
         f"No commit holds these:\n\n{listing(removal.at_risk)}" if removal.at_risk else "",
-        SAVED_FIRST if removal.planner else "",
+        SAVED_FIRST,
     )
-    return Preview(
-        "Remove the worktree?", text, (await removal.planner()).state if removal.planner else ""
-    )
+    return Preview("Remove the worktree?", text, (await removal.planner()).state)
 
 
 def stranded(worktree: Worktree) -> str:
     if worktree.branch or not worktree.head:
         return ""
-    return f" It was on no branch: `git branch NAME {worktree.head[:12]}` keeps its commits."
+    return (
+        f" It was on no branch: a new branch that starts at {worktree.head[:12]} keeps its commits."
+    )
 
 
 async def preview_prune(ctx: Context, repo_path: LocalPath) -> Preview:

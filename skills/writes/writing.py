@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import time
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from skills.context import Context
@@ -18,33 +18,43 @@ from skills.git.status import Status
 TURN_SECONDS = 60
 INDEX_LOCK_SECONDS = 3
 _LISTED = 50
+_OUR_LOCK = b"premerge\n"
 
 
 @contextlib.asynccontextmanager
 async def writing(ctx: Context, repo_path: str | None) -> AsyncIterator[Repo]:
     """The repository, with every other premerge writer to it kept waiting."""
+    repo = await ctx.repo(repo_path, write=True)
+    async with turn(ctx, repo.key, repo.name):
+        yield repo
+
+
+@contextlib.asynccontextmanager
+async def turn(ctx: Context, key: str, name: str) -> AsyncIterator[None]:
     from filelock import FileLock, Timeout
 
-    repo = await ctx.repo(repo_path, write=True)
-    lock = FileLock(ctx.host.folder("locks") / f"{repo.key}.lock", blocking=False)
+    lock = FileLock(ctx.host.folder("locks") / f"{key}.lock", blocking=False)
     deadline = time.monotonic() + TURN_SECONDS
     while not lock.is_locked:
         try:
             lock.acquire()
         except Timeout:
             if time.monotonic() > deadline:
-                raise SkillError(f"Another change to {repo.name} is still running.") from None
+                raise SkillError(f"Another change to {name} is still running.") from None
             await asyncio.sleep(0.02)
     try:
-        yield repo
+        yield
     finally:
         lock.release()
 
 
 async def wait_for_index(repo: Repo) -> None:
-    """Editors take the index lock for a moment all the time."""
+    """Editors take the index lock for a moment all the time. Call it in your turn."""
     repo.require_work_tree()
     lock, deadline = repo.git_dir / "index.lock", time.monotonic() + INDEX_LOCK_SECONDS
+    with contextlib.suppress(FileNotFoundError):
+        if lock.read_bytes() == _OUR_LOCK:  # its owner was killed, or the turn would not be ours
+            lock.unlink()
     while lock.exists():
         if time.monotonic() > deadline:
             raise SkillError(
@@ -52,6 +62,17 @@ async def wait_for_index(repo: Repo) -> None:
                 f"if none is running, delete {lock}."
             )
         await asyncio.sleep(0.02)
+
+
+@contextlib.contextmanager
+def index_locked(git_dir: Path) -> Iterator[None]:
+    file = (git_dir / "index.lock").open("xb")
+    try:
+        with file:
+            file.write(_OUR_LOCK)
+        yield
+    finally:
+        (git_dir / "index.lock").unlink(missing_ok=True)
 
 
 def stamp(path: Path) -> tuple[int, ...] | None:
@@ -74,6 +95,11 @@ def listing(lines: Iterable[object], total: int | None = None) -> str:
     shown = [str(line) for line in lines]
     more = (total or len(shown)) - _LISTED
     return fence("\n".join(shown[:_LISTED] + ([f"... and {more:,} more"] if more > 0 else [])))
+
+
+def some(names: Sequence[str]) -> str:
+    """A list for an error, which counts what it has no room for."""
+    return ", ".join(names[:20]) + (f" and {len(names) - 20:,} more" if names[20:] else "")
 
 
 async def commit_listing(repo: Repo, heading: str, selection: Sequence[str]) -> str:

@@ -39,7 +39,7 @@ async def test_mid_merge_and_detached(repo, call):
     start_conflict(repo)
     result = await call("git_status")
     assert (result["in_progress"], result["conflicted"]) == ("merge", ["a.txt"])
-    assert "git merge --abort" in result["note"]
+    assert "git_merge with action continue" in result["note"]
     assert "<<<<<<<" in await call("git_diff")
     repo.git("merge", "--abort")
     repo.git("switch", "-q", "--detach")

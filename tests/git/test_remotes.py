@@ -14,7 +14,7 @@ async def test_fetch_then_pull(repo, call, preview, colleague):
     assert "origin/main" in (await call("git_fetch"))["output"]
     assert (await call("git_status"))["behind_by"] == 1
     assert "Their change" in (await preview("git_pull")).message
-    assert "undo_id" not in await call("git_pull")
+    assert (await call("git_pull"))["changed"] == ["b.txt"]
     assert repo.git("rev-parse", "HEAD") == theirs
     assert "up to date" in (await call("git_pull"))["output"]
 
@@ -50,7 +50,7 @@ async def test_a_conflict_names_the_files_and_the_way_out(repo, call, colleague,
     colleague({"a.txt": "theirs\n"})
     repo.commit({"a.txt": "ours\n"})
     repo.git("config", "pull.rebase", rebase)
-    with pytest.raises(SkillError, match=rf"conflicts in: a\.txt.*git {verb} --abort"):
+    with pytest.raises(SkillError, match=rf"conflicts in: a\.txt. A {verb} .*git_merge"):
         await call("git_pull")
     with pytest.raises(SkillError, match="Cannot pull yet"):
         await call("git_pull")
@@ -69,7 +69,7 @@ async def test_an_overwritten_ignored_file_comes_back(repo, call, colleague, met
     repo.git("fetch", "-q")
     before = whole_state(repo)
     result = await call("git_pull")
-    assert result["overwritten"] == ["file.env", "folder.env/key", "local.env"]
+    assert result["overwritten"] == ["file.env", "folder.env", "local.env"]
     assert (repo.path / "local.env").read_text() == "template"
     collect_garbage(repo)
     await call("git_undo", undo_id=result["undo_id"])

@@ -15,13 +15,12 @@ async def test_a_name_is_literal_if_it_exists_or_is_tracked_else_a_glob(repo, ca
     repo.commit({"[gone].tsx": "", "g.tsx": "1"})
     names = ["[id].tsx", "i.tsx", "$postId.tsx", ":odd", "-n", "src/deep/a.py", "b.py"]
     repo.write({**dict.fromkeys(names, "x"), "[gone].tsx": None, "g.tsx": "2"})
-    staged = set()
     for name in ("[id].tsx", "$postId.tsx", "[gone].tsx", ":odd", "-n"):
-        staged.add(name)
-        assert set((await call("git_add", path=name))["staged"]) == staged
-    assert set((await call("git_add", path="*.py"))["staged"]) == {*staged, "src/deep/a.py", "b.py"}
-    assert "?? i.tsx" in (await call("git_add", update=True))["status"]
-    assert "A i.tsx" in (await call("git_add", all=True))["status"]
+        assert (await call("git_add", path=name))["staged"] == [name]
+    assert (await call("git_add", path="*.py"))["staged"] == ["b.py", "src/deep/a.py"]
+    assert (await call("git_add", update=True))["staged"] == ["g.tsx"]
+    assert (await call("git_add", all=True))["staged"] == ["i.tsx"]
+    assert len((await call("git_status"))["staged"]) == 9
     with pytest.raises(SkillError, match="No file matches"):
         await call("git_add", path="*.rs")
 
@@ -91,8 +90,9 @@ async def test_a_merge_is_concluded_but_never_with_its_markers(repo, call):
 async def test_unstaging(repo, call):
     repo.write({"a": "1", "b": "1"})
     repo.git("add", ".")
-    assert (await call("git_reset", path="a"))["status"] == ["A b", "?? a"]
-    assert (await call("git_reset"))["status"] == ["?? a", "?? b"]
+    assert (await call("git_reset", path="a"))["unstaged"] == ["a"]
+    assert (await call("git_reset"))["unstaged"] == ["b"]
+    assert (await call("git_status"))["status"] == ["?? a", "?? b"]
     with pytest.raises(SkillError, match="takes no path"):
         await call("git_reset", path="a", hard=True)
 

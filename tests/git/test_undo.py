@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from skills.errors import SkillError
-from skills.writes import archive, snapshots
+from skills.writes import archive, plans
 from tests.git.states import collect_garbage, start_conflict, whole_state
 from tests.support.repos import GitRepo
 
@@ -87,7 +87,7 @@ async def test_a_hard_reset_is_undone_byte_for_byte_after_gc(repo, call, arrange
     before, refs = whole_state(repo), repo.git("for-each-ref", "--format=%(refname)")
     result = await call("git_reset", hard=True, target=target)
     after = whole_state(repo)
-    assert after != before and result["staged"] == []
+    assert after != before and not after["staged"]
     assert repo.git("for-each-ref", "--format=%(refname)") == refs  # nothing that a push could send
     collect_garbage(repo)
     undone = await call("git_undo")
@@ -132,12 +132,16 @@ async def test_undo_saves_later_work_first(repo, call):
     repo.commit({"a": "1", "b": "1"})
     repo.write({"a": "first draft", "notes/mine": "untracked"})
     before = whole_state(repo)
-    await call("git_reset", hard=True)
-    repo.commit({"b": "committed later", "c": "new"})
+    undo_id = (await call("git_reset", hard=True))["undo_id"]
+    repo.commit({"b": "committed later", "c": "new"}, "Later")
     repo.write({"a": "second draft"})
     later = whole_state(repo)
-    await call("git_undo")
-    assert whole_state(repo) == before
+    with pytest.raises(SkillError, match=f"later work: commit .* Later .*changes to a.*{undo_id}"):
+        await call("git_undo")
+    assert whole_state(repo) == later
+    undone = await call("git_undo", undo_id=undo_id)
+    assert whole_state(repo) == before and undone["paths"] == ["a", "b", "c"]
+    assert undone["index"] == ["b", "c", "notes/mine"] and "Later" in undone["commits_removed"][0]
     collect_garbage(repo)
     await call("git_undo")
     assert whole_state(repo) == later
@@ -172,10 +176,10 @@ def dirty(repo):
 
 async def test_past_the_size_limit_it_refuses(repo, call, dirty):
     with (repo.path / "a").open("ab") as file:
-        file.truncate(snapshots.MAX_SNAPSHOT_BYTES + 1)
+        file.truncate(plans.MAX_SNAPSHOT_BYTES + 1)
     with pytest.raises(SkillError, match="too much to save"):
         await call("git_reset", hard=True)
-    assert (repo.path / "a").stat().st_size == snapshots.MAX_SNAPSHOT_BYTES + 1
+    assert (repo.path / "a").stat().st_size == plans.MAX_SNAPSHOT_BYTES + 1
 
 
 def test_a_full_disk_destroys_nothing(repo, premerge, home, dirty):
@@ -216,14 +220,14 @@ async def test_what_cannot_be_restored_changes_nothing(repo, call, home, dirty):
     with pytest.raises(SkillError, match=f"newest are: {undo_id}"):
         await call("git_undo", undo_id="../../x")
     repo.branch("other")
-    with pytest.raises(SkillError, match="git switch main"):
+    with pytest.raises(SkillError, match="git_switch to main"):
         await call("git_undo")
     repo.git("switch", "-q", "main")
     (folder,) = home.glob("undo/*/*")
     os.truncate(folder / "work.tar", 5000)
     with pytest.raises(SkillError, match="damaged"):
         await call("git_undo")
-    (folder / "manifest.json").write_text('{"format": 2}')
+    (folder / "manifest.json").write_text('{"format": 3}')
     with pytest.raises(SkillError, match="newer premerge"):
         await call("git_undo")
     assert (repo.path / "a").read_text() == "1"
@@ -232,5 +236,5 @@ async def test_what_cannot_be_restored_changes_nothing(repo, call, home, dirty):
 async def test_the_preview_names_what_returns(repo, call, preview, dirty):
     undo_id = (await call("git_reset", hard=True))["undo_id"]
     repo.commit({"b": "1"}, "Made since")
-    shown = (await preview("git_undo")).message
+    shown = (await preview("git_undo", undo_id=undo_id)).message
     assert undo_id in shown and "Made since" in shown and "```\na\nb\n```" in shown

@@ -43,11 +43,15 @@ async def test_add_refuses_other_places(repo, call, side, home):
     assert repo.git("branch", "--format=%(refname:short)").split() == ["main", "side"]
 
 
-async def test_a_clean_worktree_just_goes(call, side):
+async def test_a_clean_worktree_comes_back_with_what_a_filter_hides(repo, call, side):
     with pytest.raises(SkillError, match="main work tree"):
         await call("git_worktree_remove", path=".")
-    assert "undo_id" not in await call("git_worktree_remove", path=".", repo_path=str(side.path))
+    repo.git("config", "filter.strip.clean", "sed /^output/d")
+    side.commit({".gitattributes": "*.nb filter=strip\n", "a.nb": "code\noutput of a week\n"})
+    await call("git_worktree_remove", path=".", repo_path=str(side.path))
     assert not side.path.exists()
+    await call("git_undo")
+    assert (side.path / "a.nb").read_text() == "code\noutput of a week\n"
 
 
 @pytest.mark.parametrize("afterwards", ["nothing", "branch deleted", "detached"])
@@ -91,7 +95,7 @@ async def test_undo_when_the_name_and_branch_are_taken(repo, call, side):
     await call("git_worktree_remove", path="../side", force=True)
     repo.git("worktree", "add", "-q", "inner/side", "side")
     result = await call("git_undo")
-    assert "detached" in result["note"] and result["status"] == ["M a"]
+    assert "detached" in result["note"] and side.git("status", "--short") == " M a"
     assert repo.git("-C", "inner/side", "branch", "--show-current") == "side"
 
 

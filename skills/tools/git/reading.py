@@ -1,6 +1,7 @@
 """The git skills that only read."""
 
 import contextlib
+import re
 from typing import Annotated, NotRequired, TypedDict
 
 from annotated_types import Interval
@@ -8,11 +9,12 @@ from annotated_types import Interval
 from skills.arguments import LocalPath, RepoPath
 from skills.context import Context
 from skills.errors import SkillError
-from skills.files.paths import outside_home, pathspecs, require_known
+from skills.files.paths import inner_path, outside_home, pathspecs, require_known
 from skills.git import refs
 from skills.git.base import NoBase, default_base
 from skills.git.dates import for_git, parse_moment
 from skills.git.history import (
+    MAX_COUNTED,
     Commit,
     Memo,
     UnmergedBranch,
@@ -21,15 +23,18 @@ from skills.git.history import (
     newest_commits,
     not_merged,
 )
+from skills.git.process import literal
+from skills.git.remotes import remote_urls
 from skills.git.repo import Repo
 from skills.git.status import (
     StatusReport,
+    read_status,
     status_report,
 )
 from skills.registry import skill
 
 MAX_COMMITS = 10_000
-SHALLOW_NOTE = "This clone is shallow, so older commits are missing: run `git fetch --unshallow`."
+MAX_TAGS = 50
 
 
 class Branches(TypedDict):
@@ -37,7 +42,10 @@ class Branches(TypedDict):
     branches: list[str]
     out_of_step: list[str]
     remote_branches: list[str]
+    remotes: dict[str, str]
+    tags: list[str]
     note: NotRequired[str]
+    older_tags: NotRequired[int]
     base_branch: NotRequired[str]
     not_merged: NotRequired[list[UnmergedBranch]]
 
@@ -45,6 +53,7 @@ class Branches(TypedDict):
 class Log(TypedDict):
     branch: str
     total: int
+    total_is_minimum: NotRequired[bool]
     commits: list[Commit]
     since: NotRequired[str]
     until: NotRequired[str]
@@ -60,17 +69,22 @@ async def git_status(ctx: Context, repo_path: LocalPath = None) -> StatusReport:
 
 @skill()
 async def git_branches(ctx: Context, repo_path: RepoPath = None) -> Branches:
-    """List local and remote branches, and those not yet merged into the base branch."""
+    """List branches, those not yet merged into the base, remotes and the newest tags."""
     repo = await ctx.repo(repo_path)
     rows = await branch_rows(repo, ["refname", "upstream:lstrip=2", "upstream:track,nobracket"])
     heads, remote = "refs/heads/", "refs/remotes/"
     local = {name[len(heads) :]: rest for name, *rest in rows if name.startswith(heads)}
+    tags = await refs.ref_names(repo, "--sort=-v:refname", "--sort=-creatordate", "refs/tags")
     result = Branches(
         current=await refs.current_branch(repo),
         branches=list(local),
         out_of_step=[f"{name}: {gap} ({other})" for name, (other, gap) in local.items() if gap],
         remote_branches=[name[len(remote) :] for name, *_ in rows if name.startswith(remote)],
+        remotes={} if repo.slug else await remote_urls(repo),
+        tags=tags[:MAX_TAGS],
     )
+    if tags[MAX_TAGS:]:
+        result["older_tags"] = len(tags) - MAX_TAGS
     if result["current"] is None:
         result["note"] = "HEAD is detached."
     elif not rows:
@@ -90,6 +104,9 @@ async def git_log(
     until: str | None = None,
     author: str | None = None,
     path: str | None = None,
+    lines: Annotated[str | None, "Of path: 10-20"] = None,
+    contains: Annotated[str | None, "Text added or removed"] = None,
+    full: Annotated[bool, "With message bodies"] = False,
     repo_path: RepoPath = None,
 ) -> Log:
     """List past commits, newest first, with their authors and dates."""
@@ -110,22 +127,48 @@ async def git_log(
         return result | {"note": str(error)}
     if author:
         filters += ["--fixed-strings", "--regexp-ignore-case", f"--author={author}"]
-    limits = await pathspecs(ctx, repo, path, tip) if path else []
-    selection = (*filters, revision, "--", *limits)
-    memo = ctx.host.shared(Memo)
-    commits, total = await memo.get(
+    if lines and (contains or not path):
+        raise SkillError("lines needs a path, and cannot be combined with contains.")
+    notes = [refs.DEEPEN] if refs.is_shallow(repo) else []
+    walk = [*([f"-S{contains}"] if contains else []), revision, "--"]
+    if path:
+        limits, inner = await pathspecs(ctx, repo, path, tip), inner_path(ctx, repo, path)
+        kind = (await repo.git("cat-file", "-t", f"{tip}:{inner}", ok=None)).text
+        if lines:
+            walk = [f"-L{_line_range(lines, path, kind)}:{inner}", *walk]
+            dirty = repo.work_tree and not branch and (await read_status(repo, limits)).entries
+            notes += (
+                [f"Lines count in the last commit, and {path} has changed since."] if dirty else []
+            )
+        elif limits[0] == literal(inner) and kind != "tree" and inner != ".":
+            walk = ["--follow", *walk, limits[0]]
+        else:
+            walk += limits
+    commits, total = await ctx.host.shared(Memo).get(
         repo,
-        ("log", max_count, selection),
-        lambda: newest_commits(memo, repo, max_count, selection),
+        ("log", max_count, full, *filters, *walk),
+        lambda: newest_commits(repo, max_count, walk, filters, full=full),
     )
     if not total and path and not await count_commits(repo, "-1", tip, "--", *limits):
         await require_known(ctx, repo, path, tip)
-    notes = [SHALLOW_NOTE] if refs.is_shallow(repo) else []
+    counted = min(total, max(max_count, MAX_COUNTED))
+    if total > counted:
+        result["total_is_minimum"] = True
     if total > len(commits):
-        notes.append(f"These are the newest {len(commits)} of {total}. Raise max_count for more.")
+        among = f"more than {counted}" if total > counted else total
+        notes.append(f"These are the newest {len(commits)} of {among}. Raise max_count for more.")
     if notes:
         result["note"] = " ".join(notes)
-    return result | {"total": total, "commits": commits}
+    return result | {"total": counted, "commits": commits}
+
+
+def _line_range(lines: str, path: str, kind: str) -> str:
+    found = re.fullmatch(r"\s*L?([1-9]\d*)(?:\s*(?:[-\u2013,:]|\.\.)\s*L?([1-9]\d*))?\s*", lines)
+    if not found:
+        raise SkillError(f"lines is {lines!r}. Give a line number, or a range such as 10-20.")
+    if kind != "blob":
+        raise SkillError(f"lines needs a committed file, and {path} is not one on this branch.")
+    return f"{found[1]},{found[2] or found[1]}"
 
 
 async def _revision(repo: Repo, name: str) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """The git skills for worktrees."""
 
+from functools import partial
 from typing import NotRequired, TypedDict
 
 from skills.arguments import LocalPath
@@ -8,13 +9,15 @@ from skills.git.process import SLOW_SECONDS, said
 from skills.git.repo import Repo
 from skills.git.worktrees import list_worktrees
 from skills.registry import Effect, skill
-from skills.writes.snapshots import saved_first
+from skills.writes.journal import saved_first
+from skills.writes.plans import plan_worktree
 from skills.writes.worktrees import (
     check_removal,
     plan_addition,
     preview_addition,
     preview_prune,
     preview_removal,
+    records_planner,
     stranded,
 )
 from skills.writes.writing import writing
@@ -38,6 +41,7 @@ class Added(TypedDict):
     path: str
     branch: str | None
     head: str
+    undo_id: str
     output: str
 
 
@@ -82,8 +86,20 @@ async def git_worktree_add(
         options = ["-b", new.branch] if new.branch and new.is_new_branch else []
         options += [] if checkout else ["--no-checkout"]
         command = ("worktree", "add", *options, "--", str(new.path), new.start)
-        output = await repo.git(*command, seconds=SLOW_SECONDS)
-    return {"path": str(new.path), "branch": new.branch, "head": new.commit, "output": said(output)}
+        made = f"refs/heads/{new.branch}" if new.is_new_branch else None
+        planner, reason = (
+            partial(plan_worktree, repo, new.path, new.commit, made),
+            f"git_worktree_add {new.path}",
+        )
+        async with saved_first(ctx, planner, reason, called_from=str(repo.path)) as write:
+            output = await repo.git(*command, seconds=SLOW_SECONDS)
+    return {
+        "path": str(new.path),
+        "branch": new.branch,
+        "head": new.commit,
+        "undo_id": write.undo_id,
+        "output": said(output),
+    }
 
 
 @skill(Effect.DESTRUCTIVE, idempotent=True, preview=preview_removal)
@@ -96,15 +112,13 @@ async def git_worktree_remove(
         folder = removal.worktree.path
         outside = Repo(repo.common_dir, repo.common_dir)  # `repo` may be the one that goes
         command = ("worktree", "remove", *(["--force"] if force else []), "--", str(folder))
-        result = Removed(output=f"Removed the worktree {folder}.")
-        if removal.planner is None:
+        reason = f"git_worktree_remove {folder}"
+        async with saved_first(ctx, removal.planner, reason, called_from=str(repo.path)) as write:
             await outside.git(*command, seconds=SLOW_SECONDS)
-            return {"output": f"{result['output']}{stranded(removal.worktree)}"}
-        async with saved_first(ctx, removal.planner, f"git_worktree_remove {folder}") as undo_id:
-            await outside.git(*command, seconds=SLOW_SECONDS)
+    result = Removed(output=f"Removed the worktree {folder}.{stranded(removal.worktree)}")
     if folder == repo.path:
         result["note"] = "To undo this, call git_undo in another work tree of the repository."
-    return result | {"undo_id": undo_id}
+    return result | {"undo_id": write.undo_id}
 
 
 @skill(
@@ -119,10 +133,15 @@ async def git_worktree_prune(
     """Forget worktrees whose folders are gone."""
     async with writing(ctx, repo_path) as repo:
         stale = [worktree for worktree in await list_worktrees(repo) if worktree.prune_reason]
-        output = await repo.git(
-            "worktree", "prune", "--verbose", *(["--dry-run"] if dry_run else [])
-        )
+        prune, result = ("worktree", "prune", "--verbose"), Removed(output="")
+        if dry_run:
+            output = await repo.git(*prune, "--dry-run")
+        else:
+            planner, here = records_planner(ctx, repo, stale), str(repo.path)
+            async with saved_first(ctx, planner, "git_worktree_prune", called_from=here) as write:
+                output = await repo.git(*prune)
+            result["undo_id"] = write.undo_id
     lines = [f"{'Would prune' if dry_run else 'Pruned'} {w.path}.{stranded(w)}" for w in stale]
     if verbose or not stale:
         lines.append(said(output))
-    return {"output": "\n".join(lines).strip() or "There is nothing to prune."}
+    return result | {"output": "\n".join(lines).strip() or "There is nothing to prune."}
