@@ -2,17 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Sequence
+from itertools import islice
 from typing import Any, NotRequired, TypedDict, TypeVar
 
 from cachetools import LRUCache
 
 from skills.core.host import Host
+from skills.git.process import literal
 from skills.git.refs import is_shallow
 from skills.git.repo import Repo
 
 T = TypeVar("T")
 MAX_COUNTED = 1_000
-LOG = ("log", "--no-patch", "--use-mailmap", "--no-follow", "--no-textconv", "--no-ext-diff")
+_LOG = ("log", "--root", "--use-mailmap", "--no-follow", "--no-textconv", "--no-ext-diff")
 _GIVEN = ("--no-walk=unsorted", "--stdin", "--")
 
 
@@ -50,7 +52,7 @@ async def list_commits(
 ) -> list[Commit]:
     """The commits that `selection`, arguments of `git log`, picks. Authors follow .mailmap."""
     form = f"--format=%H%x00%aN%x00%aI%x00%s%x00{'%b' if full else ''}"
-    listed = await repo.git(*LOG, "-z", form, *selection, stdin=stdin)
+    listed = await repo.git(*_LOG, "-s", "-z", form, *selection, stdin=stdin)
     fields, commits = listed.stdout.decode(errors="replace").split("\0"), []
     for id_, author, date, title, body in zip(*[iter(fields)] * 5, strict=False):
         commits.append(Commit(hash=id_, author=author, author_date=date, message_title=title))
@@ -71,20 +73,39 @@ async def newest_commits(
     repo: Repo, limit: int, walk: Sequence[str], filters: Sequence[str], *, full: bool
 ) -> tuple[list[Commit], int]:
     """The newest commits, and how many there are: one more than the bound if it is passed."""
-    bound = f"-{max(limit, MAX_COUNTED) + 1}"
-    if walk[-1] == "--" and len(walk) == 2 and not filters:
+    bound, stdin = max(limit, MAX_COUNTED) + 1, None
+    if len(walk) == 2 and not filters:
         listing = list_commits(repo, f"-{limit}", *walk, full=full)
-        return await asyncio.gather(listing, count_commits(repo, bound, *walk))
-    ids = (*LOG, "--format=%H")
-    if filters and "--follow" in walk:  # git misses a rename in a commit that it filters out
-        since = [option for option in filters if option.startswith("--since")]
-        every = (await repo.git(*ids, *since, *walk)).stdout
-        found = every and (await repo.git(*ids, *filters, *_GIVEN, stdin=every)).stdout
+        return await asyncio.gather(listing, count_commits(repo, f"-{bound}", *walk))
+    if "--follow" in walk:  # filtered afterwards, as git misses a rename in a commit that it skips
+        early = [f for f in filters if f.startswith("--since")] if filters else [f"-{bound}"]
+        stdin, names = await _followed(repo, [*early, *walk])
+        walk = ["--find-renames", *_GIVEN, *map(literal, names)]
     else:
-        found = (await repo.git(*ids, bound, *filters, *walk)).stdout
-    shown = b"\n".join(found.split()[:limit])
+        walk = [f"-{bound}", *walk]
+    if stdin == b"":
+        return [], 0
+    found = (
+        await repo.git(*_LOG, "-s", "--format=%H", *filters, *walk, stdin=stdin)
+    ).stdout.split()
+    shown = b"\n".join(found[:limit])
     commits = await list_commits(repo, *_GIVEN, full=full, stdin=shown) if shown else []
-    return commits, min(len(found.split()), max(limit, MAX_COUNTED) + 1)
+    return commits, min(len(found), bound)
+
+
+async def _followed(repo: Repo, walk: Sequence[str]) -> tuple[bytes, set[str]]:
+    """A file's commits, and the names that it has had."""
+    listed = await repo.git(*_LOG, "--format=%H", "--name-status", "-z", *walk)
+    fields, commits, names = iter(listed.fields), list[str](), set[str]()
+    for field in fields:
+        if len(field) >= 40:
+            commits.append(field)
+        elif (kind := field.strip()[0]) == "C":  # git would go on with any file that looks alike
+            names.add([next(fields), next(fields)][1])
+            break
+        else:
+            names.update(islice(fields, 2 if kind == "R" else 1))
+    return "\n".join(commits).encode(), names
 
 
 async def branch_rows(repo: Repo, columns: list[str], *options: str) -> list[list[str]]:

@@ -130,7 +130,8 @@ async def git_log(
     if lines and (contains or not path):
         raise SkillError("lines needs a path, and cannot be combined with contains.")
     notes = [refs.DEEPEN] if refs.is_shallow(repo) else []
-    walk = [*([f"-S{contains}"] if contains else []), revision, "--"]
+    filters += [f"-S{contains}"] if contains else []
+    walk = [revision, "--"]
     if path:
         limits, inner = await pathspecs(ctx, repo, path, tip), inner_path(ctx, repo, path)
         kind = (await repo.git("cat-file", "-t", f"{tip}:{inner}", ok=None)).text
