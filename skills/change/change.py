@@ -11,6 +11,7 @@ from skills.change.chunks import Diff
 from skills.change.files import ChangedFile, Patch, changed_files, texts_from_git, texts_from_hunks
 from skills.change.from_git import list_sides, read_attributes, read_patch, under_attributes
 from skills.change.options import Options
+from skills.change.patch.masking import masked_lines
 from skills.change.patch.saved import index_saved
 from skills.change.skipping import changing_strings
 from skills.change.source import Source, Unread
@@ -77,7 +78,8 @@ class Change:
         return await self.host.shared(Library).open(self.source, self.options.context_lines)
 
     async def _cut(self, patch: Patch) -> Diff:
-        diff = await in_thread(Diff, patch.lines, patch.parts, self.options, patch.generated)
+        lines = await in_thread(masked_lines, patch.lines, patch.parts, self.host.folder("diffs"))
+        diff = await in_thread(Diff, lines, patch.parts, self.options, patch.generated)
         trivial = [file for file, reason in diff.skipped.items() if reason == "trivial"]
         if trivial and self.source.repo:
             meaningful = await changing_strings(self.host.workers, self.source, trivial)

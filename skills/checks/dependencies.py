@@ -11,7 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from skills.change.files import ChangedFile
-from skills.checks.results import Dependency
+from skills.checks.results import Dependency, Finding, dependency_change, finding
 
 Pins = Iterator[tuple[str, str]]
 """Names, each with its version or source as written."""
@@ -21,6 +21,16 @@ ANY_VERSION = "*"
 _XML_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _VERSION_LIKE = r"[\^~<>=v ]*\d[^\"]*|\*|latest|(?:workspace|npm|file|link|git\S*|catalog):[^\"]*"
 _NOT_PACKAGES = {"version", "node", "npm", "edition", "rust-version", "resolver", "requires-python"}
+_OTHER_KEYS = (
+    r'(?ms)^([ \t]+)"(?!\w*[dD]ependencies|require|overrides|resolutions|pnpm|repositories|catalog)'
+    r'[^"]*":.*?(?=^\1"|^\})'
+)
+_OTHER_TABLES = (
+    r"(?ms)^\[(?![^\n]*(depend|patch|replace|source|index|build-system|uv\])).*?(?=^\[|\Z)"
+)
+_NO_CONTENT = re.compile(
+    r"\s*(#|//|/?\*|<!--|--hash)|[^\w]*$|\s*\S+ ?[:=]? ?[\[{(]$|\s*</?\w+>$|\[.*\]$"
+)
 
 
 def _requirement(text: str) -> Pins:
@@ -148,11 +158,20 @@ class Manifest(NamedTuple):
     read: Callable[[str], Pins]
     read_part: Callable[[str], Pins] | None = None
     """For the hunks of a diff file, where `read` needs the whole."""
+    unrelated: str = ""
+    """A pattern for the sections of it that have no bearing on dependencies."""
 
 
 MANIFESTS = (
-    Manifest(r"(package|composer)\.json", _package_json, _lines),
-    Manifest(r"(pyproject|Cargo)\.toml", _toml, _lines),
+    Manifest(r"(package|composer)\.json", _package_json, _lines, _OTHER_KEYS),
+    Manifest(r"(pyproject|Cargo)\.toml", _toml, _lines, _OTHER_TABLES),
+    Manifest(
+        r"[^/]*\.versions\.toml", lambda text: _table(tomllib.loads(text).get("versions")), _lines
+    ),
+    Manifest(
+        r"Pipfile|Podfile|Package\.swift|pubspec\.yaml|pnpm-workspace\.yaml|environment\.ya?ml",
+        lambda _: iter(()),
+    ),
     Manifest(r"([^/]*requirements[^/]*|requirements/.+|constraints[^/]*)\.(txt|in)", _requirements),
     Manifest(r"go\.mod", _go_mod),
     Manifest(r"pom\.xml", _maven),
@@ -171,8 +190,46 @@ def manifest_of(path: str) -> Manifest | None:
 
 
 def changed_dependencies(file: ChangedFile, manifest: Manifest) -> list[Dependency]:
-    """Raises ValueError if a side cannot be parsed."""
-    read = (file.hunks and manifest.read_part) or manifest.read
+    """And as it is, each changed line that may bear on them and that these do not account for."""
+    try:
+        changes = _interpreted(file, (file.hunks and manifest.read_part) or manifest.read)
+    except ValueError:
+        changes = []
+    names = {part.lower() for one in changes for part in re.findall(r"[\w.@/-]+", one["name"])}
+    versions = {side for one in changes for side in (one["before"], one["after"]) if side}
+    sides = [_bearing(text, manifest) for text in (file.before, file.after)]
+    for own, other, is_new in ((sides[0], sides[1], False), (sides[1], sides[0], True)):
+        for text, line in own.items():
+            parts = set(re.findall(r"[\w.@/-]+", text))
+            if text not in other and not (names & {p.lower() for p in parts} or versions & parts):
+                was, now = (None, text[:200]) if is_new else (text[:200], None)
+                changes.append(
+                    {"path": file.path, "name": "", "before": was, "after": now, "line": line}
+                )
+    return changes
+
+
+def _bearing(text: str, manifest: Manifest) -> dict[str, int]:
+    if manifest.unrelated:
+        own = re.sub(r"(?ms)^([ \t]+)\"(\w*[dD]ependencies)\":.*?(?=^\1\"|^\})", _blank, text)
+        text = re.sub(manifest.unrelated, _blank, own)
+    lines = (re.sub(r"\s+(#|//) .*", "", one).strip(" \t,\\") for one in text.split("\n"))
+    return {line: n for n, line in enumerate(lines, 1) if not _NO_CONTENT.match(line)}
+
+
+def _blank(found: re.Match[str]) -> str:
+    return "\n" * found[0].count("\n")
+
+
+def described(change: Dependency, file: ChangedFile) -> Finding:
+    at = file.after.find(change["name"].rpartition(":")[2])
+    named = (n for n, line in file.new_lines() if change["name"].rpartition(":")[2] in line)
+    line = change.get("line") or next(named, file.after.count("\n", 0, max(at, 0)) + 1)
+    symbol = change["name"] or change["after"] or change["before"] or ""
+    return finding(file.path, line, "dependency", dependency_change(change), symbol=symbol)
+
+
+def _interpreted(file: ChangedFile, read: Callable[[str], Pins]) -> list[Dependency]:
     before, after = (_by_name(read, text, file.path) for text in (file.before, file.after))
     changes: list[Dependency] = []
     for key in sorted(before.keys() | after.keys()):

@@ -1,27 +1,30 @@
-"""What each changed file says by itself. Pure, so that it can run in a worker."""
+"""What each changed file says by itself. `gather` is pure, so that it can run in a worker."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from skills.change.change import Change
 from skills.change.files import ChangedFile, Excerpt
-from skills.checks.dependencies import changed_dependencies, manifest_of
+from skills.checks.dependencies import changed_dependencies, described, manifest_of
 from skills.checks.migrations import data_loss, is_migration
-from skills.checks.results import (
-    DataLoss,
-    Dependency,
-    MergeConflict,
-    Noted,
-    Place,
-    StaleReference,
-    SyntaxFault,
-)
-from skills.checks.symbols import Symbol, SymbolChange, compare_file, symbols_of
+from skills.checks.results import Dependency, Finding, Noted, finding
+from skills.checks.symbols import Symbol, SymbolChange, compare_file, connect, symbols_of
 from skills.code.definitions import definitions, definitions_in
-from skills.code.languages import Language, language_of
-from skills.code.syntax import SyntaxProblem, errors_in, new_syntax_error
+from skills.code.languages import PYTHON, Language, language_of
+from skills.code.paths import is_fixture, is_installed, is_test
+from skills.code.syntax import (
+    SyntaxProblem,
+    errors_in,
+    is_bundle,
+    is_template,
+    loose_json,
+    syntax_error,
+)
 from skills.code.tree import Node, parse
+from skills.core.secrets import find_secrets
 
 _UNREAD_CODE = re.compile(r"\.(vue|svelte|astro|mm?|erl|clj|ml|fs|vb|pl|r|jl|zig|groovy|pyx)$")
 _FIELD_START = re.compile(r"\S|\s*(pub|public|protected|private|static)\b")
@@ -30,18 +33,11 @@ _ONE_SIDED = ("removed", "added")
 _DATA_LANGUAGES = ("json", "yaml", "css", "html", "bash", "hcl", "nix")
 
 _MARKER = re.compile(r"(<{7}|>{7})( |$)")
-_MEANT_TO_BE_BROKEN = re.compile(
-    r"(?i)(^|/)(\w*fixtures?\w*|test_?data|[^/]*templates?|snapshots)/"
-)
-_NEWER_TYPESCRIPT = r"(?m)^\s+<(\n|\w+( extends| =|,|>\())|\b(ex|im)port type \*|<(in|out) \w"
-_TRUSTED_GRAMMARS = {
-    **dict.fromkeys(("rust", "java", "ruby", "php"), ""),
-    **dict.fromkeys(("typescript", "tsx"), _NEWER_TYPESCRIPT),
-    "go": r"\bnew\((?![\w.*\[\]]+\))",  # new(expression), from Go 1.26
-    "javascript": "@flow",
-    "yaml": r"(?<!\$)\{[{%]|<%",
-}
-"""Each with the sign of valid text that it cannot read, such as a template."""
+_SCRIPT = re.compile(r"(?m)\A#!|^(if __name__ ==|for |while |with |print\()")
+_OFTEN_HARMLESS = ("password", "jwt", "google-key")
+_STRICT_JSON = re.compile(r"(^|/)(package|composer)(-lock)?\.json$")
+_TRUSTED_GRAMMARS = ("java", "ruby", "php", "yaml")
+"""These reject little valid code. The others are believed only about brackets."""
 _CONDITIONAL = re.compile(r"\s*#\s*(if|el)")
 _OTHER_BRANCH = re.compile(r"(?ms)^\s*#\s*el(se|if)\b.*?#\s*endif")
 _OPAQUE = re.compile(
@@ -52,20 +48,30 @@ _OPAQUE = re.compile(
 
 @dataclass
 class Facts:
+    files: list[ChangedFile] = field(default_factory=list)
     symbols: list[SymbolChange] = field(default_factory=list)
     migrations: list[str] = field(default_factory=list)
-    data_loss: list[DataLoss] = field(default_factory=list)
     dependencies: list[Dependency] = field(default_factory=list)
-    conflict_markers: list[Place] = field(default_factory=list)
-    syntax_errors: list[SyntaxFault] = field(default_factory=list)
-    merge_conflicts: list[MergeConflict] = field(default_factory=list)
-    stale_references: list[StaleReference] = field(default_factory=list)
-    not_checked: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     not_analysed: list[Noted] = field(default_factory=list)
 
-    def extend(self, other: "Facts") -> None:
-        for name, items in vars(self).items():
-            items += getattr(other, name)
+
+async def read_facts(change: Change, known: Facts | None = None) -> Facts:
+    if known:
+        return known
+
+    def size(file: ChangedFile) -> int:
+        return len(file.before) + len(file.after)
+
+    workers, facts = change.host.workers, Facts(await change.texts(await change.files()))
+    by_size, total = sorted(facts.files, key=size), sum(map(size, facts.files))
+    for share in await workers.in_shares(gather, lambda i, of: (by_size[i::of],), total):
+        for name, items in vars(facts).items():
+            items += getattr(share, name)
+    facts.symbols.sort(key=lambda change: change.symbol.path)
+    removed = sum(len(one.symbol.text) for one in facts.symbols if one.change == "removed")
+    facts.symbols = await workers.run(connect, facts.symbols, size=removed)
+    return facts
 
 
 def gather(files: Iterable[ChangedFile]) -> Facts:
@@ -73,44 +79,86 @@ def gather(files: Iterable[ChangedFile]) -> Facts:
     for file in files:
         if is_migration(file):
             facts.migrations.append(file.path)
-            facts.data_loss += data_loss(file)
-        if file.unread:
-            facts.not_analysed.append(Noted(path=file.path, reason=file.unread))
-            continue
-        _read_manifest(file, facts)
-        _read_source(file, facts)
+            facts.findings += data_loss(file)
+        if file.status == "unmerged":
+            message = "Its conflict is not resolved yet"
+            facts.findings.append(finding(file.path, 1, "conflict-marker", message, certain=True))
+        markers = _conflict_markers(file)
+        facts.findings += markers + _secrets(file)
+        try:
+            reason = file.unread or _foreign(file) or _read(file, facts, conflicted=bool(markers))
+        except RecursionError:
+            reason = "nested too deeply to read its definitions"
+        if reason:
+            facts.not_analysed.append(Noted(path=file.path, reason=reason))
     return facts
 
 
-def _read_manifest(file: ChangedFile, facts: Facts) -> None:
-    if manifest := manifest_of(file.path):
-        try:
-            facts.dependencies += changed_dependencies(file, manifest)
-        except ValueError as error:
-            facts.not_analysed.append(
-                Noted(path=file.path, reason=f"dependencies unread, as it is invalid: {error}")
-            )
+def _foreign(file: ChangedFile) -> str:
+    if is_installed(file.path):
+        return "part of an installed package"
+    texts = (text.encode(errors="replace") for text in (file.before, file.after))
+    return (
+        "minified" if language_of(file.path) and any(is_bundle(file.path, t) for t in texts) else ""
+    )
 
 
-def _read_source(file: ChangedFile, facts: Facts) -> None:
+def _secrets(file: ChangedFile) -> list[Finding]:
+    """Those that it adds. The line stays with the finding only until it has its fingerprint."""
+    found = [one for one in find_secrets(file.after) if not one.allowed]
+    if not found:
+        return []
+    before, after = file.before.split("\n"), file.after.split("\n")
+    known = {before[one.line - 1][one.column - 1 :][:20] for one in find_secrets(file.before)}
+    in_test = is_test(file.path) or is_fixture(file.path)
+    return [
+        finding(
+            *(file.path, one.line, "secret"),
+            f"Adds a credential ({one.kind}). If it is real, revoke it",
+            certain=not in_test and one.kind not in _OFTEN_HARMLESS,
+            symbol=one.kind,
+        )
+        for one in found
+        if after[one.line - 1][one.column - 1 :][:20] not in known
+    ]
+
+
+def _read(file: ChangedFile, facts: Facts, *, conflicted: bool) -> str:
+    """Gives the reason, if some of it was not understood."""
     language, trees, changes = language_of(file.path), [], []
     if language and language.forms and file.hunks:
         changes = _in_hunks(file, language)
-    elif language and (language.forms or language.name == "yaml"):
+    elif language and (language.forms or language.name == "yaml") and not conflicted:
         earlier = language_of(file.old_path) or language
         trees = [parse(file.before, earlier), parse(file.after, language)]
-        before = symbols_of(file.old_path, definitions_in(trees[0], earlier))
-        changes = compare_file(before, symbols_of(file.path, definitions_in(trees[1], language)))
-    markers = conflict_markers(file)
-    error = None if markers else _syntax_error(file, language, trees)
-    facts.conflict_markers += markers
-    facts.syntax_errors += filter(None, [error])
-    facts.symbols += _believable(changes, file, trees, broken=bool(markers or error))
-    unknown = language and not language.forms and language.name not in _DATA_LANGUAGES
-    if unknown or _UNREAD_CODE.search(file.path):
-        facts.not_analysed.append(
-            Noted(path=file.path, reason="definitions in this language are not read")
+        before = _symbols(file.old_path, trees[0], earlier)
+        changes = compare_file(before, _symbols(file.path, trees[1], language))
+    error = None if conflicted else _syntax_error(file, language, trees)
+    facts.symbols += _believable(changes, file, trees, broken=bool(error))
+    if error and is_template(file.path, file.after):
+        return "a template"
+    if error:
+        certain = error.exact and not is_fixture(file.path)
+        facts.findings.append(
+            finding(file.path, error.line, "syntax-error", error.message, certain=certain)
         )
+    elif (manifest := manifest_of(file.path)) and not conflicted:
+        facts.dependencies += (found := changed_dependencies(file, manifest))
+        facts.findings += [described(one, file) for one in found]
+    unknown = language and not language.forms and language.name not in _DATA_LANGUAGES
+    return (
+        "code in a language that is not read" if unknown or _UNREAD_CODE.search(file.path) else ""
+    )
+
+
+def _symbols(path: str, root: Node, language: Language) -> list[Symbol]:
+    """A script's variables are its own business."""
+    found = symbols_of(path, definitions_in(root, language))
+    if language is PYTHON and _SCRIPT.search(root.text()) and not path.endswith("__init__.py"):
+        return [
+            s._replace(public=False) if s.kind == "variable" and not s.parent else s for s in found
+        ]
+    return found
 
 
 def _believable(
@@ -174,44 +222,62 @@ def _in_excerpt(path: str, excerpt: Excerpt, language: Language) -> list[Symbol]
     return symbols_of(path, found, excerpt.start - 2)
 
 
-def conflict_markers(file: ChangedFile) -> list[Place]:
-    """One for each conflict, or for each stray end of one."""
+def _conflict_markers(file: ChangedFile) -> list[Finding]:
+    """One for each conflict, or for each stray end of one. Prose and tests may be showing one."""
     if "<<<<<<<" not in file.after and ">>>>>>>" not in file.after:
         return []
-    found, inside = list[Place](), False
+    found, inside, lines = [], False, file.after.split("\n")
     for number, line in file.new_lines():
         if _MARKER.match(line):
             if line[0] == "<" or not inside:
-                found.append({"path": file.path, "line": number})
+                quoted = sum(one.count("```") + one.count('"""') for one in lines[:number]) % 2
+                shown = is_fixture(file.path) or (
+                    quoted and (is_test(file.path) or file.path.endswith(".md"))
+                )
+                message = "A merge was committed or left before this conflict was resolved"
+                found.append(
+                    finding(file.path, number, "conflict-marker", message, certain=not shown)
+                )
             inside = line[0] == "<"
     return found
 
 
 def _syntax_error(
     file: ChangedFile, language: Language | None, trees: list[Node]
-) -> SyntaxFault | None:
+) -> SyntaxProblem | None:
     """The first one, in a file that had none. `trees` are those of its two sides, if parsed."""
-    if file.hunks or not file.after.strip() or _MEANT_TO_BE_BROKEN.search(file.path):
+    if file.hunks or not file.after.strip():
         return None
-    if file.path.endswith((".py", ".json", ".toml")):
-        problem = new_syntax_error(file.before, file.after, file.path)
-        problem = problem if problem and problem.exact else None
-    else:
-        problem = _by_grammar(file, language, *trees) if language and trees else None
-    return (
-        {"path": file.path, "line": problem.line, "message": problem.message} if problem else None
-    )
+    if file.path.endswith((".json", ".toml")):
+        problem = _in_data(file.path, file.after)
+        if problem and not file.before.strip() and is_test(file.path):
+            return SyntaxProblem(problem.line, problem.message)
+        return (
+            None
+            if problem and file.before.strip() and _in_data(file.path, file.before)
+            else problem
+        )
+    return _by_grammar(file, language, *trees) if language and trees else None
+
+
+def _in_data(path: str, text: str) -> SyntaxProblem | None:
+    if path.endswith(".toml"):
+        problem = syntax_error(text, path)
+        newer = problem and re.search(r"(?m)= \{[^}]*$", text)  # TOML 1.1 lets a table span lines
+        return SyntaxProblem(problem.line, problem.message) if problem and newer else problem
+    try:
+        (json.loads if _STRICT_JSON.search(path) else loose_json)(text)
+    except json.JSONDecodeError as error:
+        return SyntaxProblem(error.lineno, error.msg, exact=error.msg != "Extra data")
+    return None
 
 
 def _by_grammar(
     file: ChangedFile, language: Language, before: Node, after: Node
 ) -> SyntaxProblem | None:
-    """A grammar that rejects much valid code, macros for one, is believed only about brackets."""
-    problems = errors_in(after)
-    if not problems:
+    trusted = language.name in _TRUSTED_GRAMMARS and not re.search(r"(?<!\$)\{\{", file.after)
+    if not (trusted or not _balanced(file.after)) or not (problems := errors_in(after)):
         return None
-    gap = _TRUSTED_GRAMMARS.get(language.name)
-    trusted = gap is not None and not (gap and re.search(gap, file.after))
     fresh = file.new_lines()
     conditional = any(_CONDITIONAL.match(line) for _, line in fresh)
     unbalanced = not conditional and _balanced(file.before) and not _balanced(file.after)

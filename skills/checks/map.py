@@ -1,10 +1,10 @@
 """The change map: what a change does to definitions, dependencies, data and CI."""
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,103 +12,81 @@ from skills.change.change import Change
 from skills.change.files import ChangedFile, by_folder
 from skills.change.options import Options
 from skills.change.source import Source
-from skills.checks.facts import Facts, gather
-from skills.checks.results import Area, ChangedSymbol, ChangeMap, Dependency, Noted, Place
-from skills.checks.symbols import SymbolChange, connect
-from skills.code.paths import is_minified, is_test, is_vendored, is_workflow
+from skills.checks.check import check_change
+from skills.checks.facts import Facts, read_facts
+from skills.checks.results import (
+    Area,
+    ChangedSymbol,
+    ChangeMap,
+    CheckResult,
+    Dependency,
+    Finding,
+    Noted,
+    StaleReference,
+)
+from skills.checks.symbols import SymbolChange
+from skills.code.paths import is_test, is_workflow
 from skills.core.host import Host
+from skills.core.paging import fitting
 from skills.core.workers import in_thread
-from skills.git.merging import Merge
-from skills.git.process import GitError
-from skills.git.repo import GitTooOld
 
-P = TypeVar("P", bound=Place | Dependency | Noted)
+P = TypeVar("P", bound=Finding | Dependency | Noted)
 
 MOST_AREAS = 12
+_SYMBOL_BYTES = 4_000
 _HUGE_LINES = 250_000
 _URGENCY = ("removed", "renamed", "signature", "moved", "added", "modified")
-_NO_MERGE = "The trial merge failed, so conflicts and the base's newer code were not checked: "
-_ONLY_A_DIFF = (
-    "A diff file shows only parts of files, so stale references, merge conflicts and syntax errors "
-    "in modified files were not checked, and symbols and dependencies are those that its hunks "
-    "show. For all of it, name branches or a commit of the repository."
-)
 
 
 async def map_change(change: Change) -> ChangeMap:
+    return (await map_and_check(change))[0]
+
+
+async def map_and_check(change: Change) -> tuple[ChangeMap, CheckResult]:
+    """The map has every symbol, and the check's findings."""
     host, files = change.host, await change.files()
     if host.serving and sum(file.added + file.deleted for file in files) > _HUGE_LINES:
         # Its symbols are so many that collecting garbage would stall a server.
-        job = (host.home, change.source, change.options, files)
+        job = (host.home, change.source, change.options)
         return await host.workers.in_process(_map_alone, *job, seconds=600)
-    return await _map(change, files)
+    facts = await read_facts(change)
+    check = await check_change(change, facts)
+    return await in_thread(_result, facts, check), check
 
 
-def _map_alone(home: Path, source: Source, options: Options, files: list[ChangedFile]) -> ChangeMap:
-    async def run() -> ChangeMap:
+def _map_alone(home: Path, source: Source, options: Options) -> tuple[ChangeMap, CheckResult]:
+    async def run() -> tuple[ChangeMap, CheckResult]:
         async with aclosing(Host(home)) as host:
-            return await _map(Change(host, source, options), files)
+            return await map_and_check(Change(host, source, options))
 
     return asyncio.run(run())
 
 
-async def _map(change: Change, listed: list[ChangedFile]) -> ChangeMap:
-    own = [replace(file, unread=file.unread or _foreign(file.path)) for file in listed]
-    files, merge = await asyncio.gather(change.texts(own), _trial_merge(change))
-    facts = await _facts(change.host, files)
-    if isinstance(merge, str):
-        facts.not_checked.append(merge)
-        merge = Merge(change.source.repo, change.source.new) if change.source.repo else merge
-    if isinstance(merge, Merge):
-        facts.merge_conflicts = [{"path": one.path, "kind": one.kind} for one in merge.conflicts]
-        if any(symbol.change not in ("added", "modified") for symbol in facts.symbols):
-            from skills.checks.stale import add_stale_references
+def _result(facts: Facts, check: CheckResult) -> ChangeMap:
+    def found(*kinds: str) -> list[Finding]:
+        return [one for one in (*check["blocking"], *check["warnings"]) if one["kind"] in kinds]
 
-            await add_stale_references(change.host, change.source, merge, files, facts)
-    return await in_thread(_result, change.source.label, files, facts)
-
-
-def _foreign(path: str) -> str:
-    return "vendored" if is_vendored(path) else "minified" if is_minified(path) else ""
-
-
-async def _trial_merge(change: Change) -> Merge | str:
-    """Or why there is none."""
-    if change.source.repo is None:
-        return _ONLY_A_DIFF
-    try:
-        return await change.merged()
-    except (GitTooOld, GitError) as error:
-        return _NO_MERGE + str(error)
-
-
-async def _facts(host: Host, files: list[ChangedFile]) -> Facts:
-    def text_bytes(file: ChangedFile) -> int:
-        return len(file.before) + len(file.after)
-
-    by_size, facts = sorted(files, key=text_bytes), Facts()
-    total = sum(map(text_bytes, files))
-    for share in await host.workers.in_shares(gather, lambda i, of: (by_size[i::of],), total):
-        facts.extend(share)
-    facts.symbols.sort(key=lambda change: change.symbol.path)
-    removed = sum(len(one.symbol.text) for one in facts.symbols if one.change == "removed")
-    facts.symbols = await host.workers.run(connect, facts.symbols, size=removed)
-    return facts
-
-
-def _result(label: str, files: list[ChangedFile], facts: Facts) -> ChangeMap:
+    files, altered = facts.files, {one.old.name: one for one in facts.symbols if one.old}
     result = ChangeMap(
-        compared=label,
+        compared=check["compared"],
         totals={},
-        not_checked=facts.not_checked,
+        not_checked=check["not_checked"],
         migrations=sorted(set(facts.migrations)),
-        data_loss=_by_path(facts.data_loss),
+        data_loss=[
+            {"path": one["path"], "line": one["line"], "statement": one.get("code", "")}
+            for one in found("data-loss")
+        ],
         dependencies=_by_path(facts.dependencies),
         workflows=[{"path": f.path, "status": f.status} for f in files if is_workflow(f.path)],
-        merge_conflicts=facts.merge_conflicts,
-        conflict_markers=_by_path(facts.conflict_markers),
-        syntax_errors=_by_path(facts.syntax_errors),
-        stale_references=facts.stale_references,
+        merge_conflicts=[{"path": f["path"], "kind": f["symbol"]} for f in found("merge-conflict")],
+        conflict_markers=[{"path": f["path"], "line": f["line"]} for f in found("conflict-marker")],
+        syntax_errors=[
+            {"path": f["path"], "line": f["line"], "message": f["message"], "certain": f["certain"]}
+            for f in found("syntax-error")
+        ],
+        stale_references=[
+            _stale(one, altered) for one in found("stale-reference", "duplicate-definition")
+        ],
         areas=_areas(files),
         symbols=_ranked(facts.symbols),
         not_analysed=_by_path(facts.not_analysed),
@@ -123,6 +101,29 @@ def _result(label: str, files: list[ChangedFile], facts: Facts) -> ChangeMap:
         if isinstance(items, list) and key not in ("areas", "not_checked"):
             result["totals"][key] = len(items)
     return result
+
+
+def _stale(one: Finding, altered: dict[str, SymbolChange]) -> StaleReference:
+    name = one.get("symbol", "")
+    cause = altered.get(name.removesuffix(".__init__").rpartition(".")[2])
+    reason = cause.change if cause and cause.change != "modified" else "missing"
+    if one["kind"] == "duplicate-definition":
+        reason = "duplicate"
+    elif " argument" in one["message"].lower() or "parameter" in one["message"]:
+        reason = "arguments"
+    entry = StaleReference(
+        path=one["path"],
+        line=one["line"],
+        symbol=cause.old.qualified if cause and cause.old else name,
+        reason=reason,
+        detail=one["message"],
+        defined_in=cause.old.path if cause and cause.old else "",
+        code=one.get("code", ""),
+        certain=one["certain"],
+    )
+    if "on_base" in one:
+        entry["on_base"] = True
+    return entry
 
 
 def _by_path(entries: list[P]) -> list[P]:
@@ -151,6 +152,32 @@ def _areas(files: Sequence[ChangedFile]) -> list[Area]:
 def is_api(symbol: ChangedSymbol) -> bool:
     """Users of the code can see this change."""
     return bool(symbol["public"]) and symbol["change"] != "modified"
+
+
+def for_reading(result: ChangeMap) -> ChangeMap:
+    """With only the first API changes that a caller would notice."""
+    whole = {(one["change"], one["path"], one["name"]) for one in result["symbols"]}
+    notable = [
+        one
+        for one in filter(is_api, result["symbols"])
+        if not _only_annotated(one)
+        if (one["change"], one["path"], one["name"].rpartition(".")[0]) not in whole
+    ]
+    shown = fitting(notable, _SYMBOL_BYTES)
+    if rest := len(result["symbols"]) - len(shown):
+        result["more_symbols"] = f"{rest:,} more: `only` takes `api` or `symbols`."
+    result["symbols"] = shown
+    return result
+
+
+def _only_annotated(symbol: ChangedSymbol) -> bool:
+    """In Python a new type hint alters no call."""
+    if symbol["change"] != "signature" or not symbol["path"].endswith(".py"):
+        return False
+    sides = [symbol.get("before", ""), symbol.get("after", "")]
+    for pattern in (r"\[[^][]*\]",) * 4 + (r"->.*|:[^,=)]*|\s",):
+        sides = [re.sub(pattern, "", side) for side in sides]
+    return sides[0] == sides[1]
 
 
 def _ranked(changes: list[SymbolChange]) -> list[ChangedSymbol]:

@@ -1,10 +1,20 @@
-"""The change map as Markdown."""
+"""The verdict on a merge and the change map as Markdown."""
 
 import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from skills.checks.results import Area, ChangedSymbol, ChangeMap, Dependency, Place, StaleReference
+from skills.checks.results import (
+    Area,
+    ChangedSymbol,
+    ChangeMap,
+    CheckResult,
+    Dependency,
+    Finding,
+    Place,
+    StaleReference,
+    dependency_change,
+)
 from skills.core.markdown import code, count, fence, paragraphs, plain
 
 T = TypeVar("T")
@@ -18,11 +28,36 @@ def _place(entry: Place) -> str:
     return code(f"{entry['path']}:{entry['line']}")
 
 
+def prose(text: str) -> str:
+    """A message, of which only the backticks are markup."""
+    parts = enumerate(text.split("`"))
+    return "".join(code(part) if i % 2 else re.sub(r"\S+", _escaped, part) for i, part in parts)
+
+
 def _stale(entry: StaleReference) -> str:
     where = " (on the base branch)" if entry.get("on_base", False) else ""
-    parts = enumerate(entry["detail"].split("`"))
-    detail = "".join(code(part) if i % 2 else re.sub(r"\S+", _escaped, part) for i, part in parts)
-    return f"{_place(entry)}{where}: {detail}"
+    doubt = "" if entry["certain"] else " (not certain)"
+    return f"{_place(entry)}{where}: {prose(entry['detail'])}{doubt}"
+
+
+def _finding(entry: Finding) -> str:
+    place = code(entry["path"]) if entry["kind"] == "merge-conflict" else _place(entry)
+    where = " (on the base branch)" if entry.get("on_base", False) else ""
+    return f"{place}{where}: {prose(entry['message'])}"
+
+
+def render_check(result: CheckResult) -> str:
+    def notes(title: str, texts: list[str]) -> str:
+        return "\n".join([f"### {title}", *(f"- {prose(one)}" for one in texts)]) if texts else ""
+
+    return paragraphs(
+        f"**{plain(result['headline'])}**",
+        _section("Blocking", result["blocking"], _finding, skill="check_merge"),
+        _section("Warnings", result["warnings"], _finding, skill="check_merge"),
+        notes("Checked", result["checked"]),
+        notes("Not checked", result["not_checked"]),
+        f"Compared: {plain(result['compared'])}",
+    )
 
 
 def _escaped(word: re.Match[str]) -> str:
@@ -30,12 +65,7 @@ def _escaped(word: re.Match[str]) -> str:
 
 
 def _dependency(entry: Dependency) -> str:
-    before, after = entry["before"], entry["after"]
-    if before and after:
-        what = f"{code(before)} → {code(after)}"
-    else:
-        what = f"added at {code(after)}" if after else f"removed, was {code(before or '')}"
-    return f"{code(entry['name'])} {what}, in {code(entry['path'])}"
+    return f"{prose(dependency_change(entry))}, in {code(entry['path'])}"
 
 
 def _symbol(entry: ChangedSymbol) -> str:
@@ -50,7 +80,6 @@ def _symbol(entry: ChangedSymbol) -> str:
 def render(result: ChangeMap) -> str:
     totals, symbols = result["totals"], result.get("symbols", [])
     size = f"{count(totals['files'], 'file')}, +{totals['added']:,} −{totals['deleted']:,}"
-    clean = totals["files"] and not totals["stale_references"] and not result["not_checked"]
     return paragraphs(
         f"**{plain(result['compared'])}**: {size if totals['files'] else 'no changes'}",
         fence(_chart(result["areas"])) if result.get("areas") else "",
@@ -78,24 +107,23 @@ def render(result: ChangeMap) -> str:
         ),
         _section("Public symbols", [s for s in symbols if s["public"]], _symbol, MOST_SYMBOLS),
         _section("Private and test symbols", [s for s in symbols if not s["public"]], _symbol),
-        _section(
-            "Not analysed",
-            result.get("not_analysed"),
-            lambda e: f"{code(e['path'])}: {plain(e['reason'])}",
-        ),
-        "No stale references were found." if clean else "",
-        *map(plain, result["not_checked"]),
+        prose(result.get("more_symbols", "")),
+        _section("Not checked", result["not_checked"], prose),
     )
 
 
 def _section(
-    title: str, entries: Sequence[T] | None, show: Callable[[T], str], most: int = MOST_LINES
+    title: str,
+    entries: Sequence[T] | None,
+    show: Callable[[T], str],
+    most: int = MOST_LINES,
+    skill: str = "change_map",
 ) -> str:
     if not entries:
         return ""
     lines = [f"- {show(entry)}" for entry in entries[:most]]
     if len(entries) > most:
-        lines.append(f"- … and {len(entries) - most:,} more, which `change_map` lists")
+        lines.append(f"- … and {len(entries) - most:,} more, which `{skill}` lists")
     return f"### {title} ({len(entries):,})\n" + "\n".join(lines)
 
 

@@ -1,9 +1,10 @@
 """Database migrations, and the statements in them that drop data."""
 
 import re
+from collections.abc import Iterator
 
 from skills.change.files import ChangedFile
-from skills.checks.results import DataLoss
+from skills.checks.results import Finding, finding
 
 _MIGRATION = re.compile(
     r"""(?:^|/) (?:
@@ -34,13 +35,18 @@ _DROPS = re.compile(
       | ^\s*remove\ :""",
     re.VERBOSE,
 )
-_DIRECTION = re.compile(
-    r"""(?:\b(?:def|function|func|fn|void|async|const)\s+(?:self\.)?|exports\.|\bdir\w*\.
-          |^\s*(?:public\s+)?(?=\w+\s*[(:])|--\s*(?:\+\w+\s+|migrate:|!))
-        (?:(?P<back>down(?:grade)?s?|backwards?|reverse\w*)|up(?:grade)?s?|change|forwards?)(?![a-z])
-      | ^class\ Migration\b""",
-    re.VERBOSE | re.IGNORECASE,
+_BACK = r"(?:down(?:grade)?(?:_\w+)?|backwards?\w*|reverse\w*|revert\w*|rollback|undo)"
+_ROLLBACK = re.compile(
+    rf"""(?ix) (?:\b(?:def|function|func|fn|void|const)\s+(?:self\.)?|exports\.|\bdir\w*\.){_BACK}\b
+      | ^\s*(?:(?:public|async|-)\s+)*(?:down|rollback|reverse_sql|reverse_code)\s*[(:=]
+      | <rollback\b"""
 )
+_SQL_TURN = re.compile(r"(?im)^--\s*(?:\+\w+\s+|migrate:|!|//@)?(?:(downs?|undo)|ups?)\s*$")
+_STORES = ("TABLE", "SCHEMA", "DATABASE")
+_NO_DATA = [
+    [word]
+    for word in "CONSTRAINT INDEX KEY PRIMARY FOREIGN CHECK DEFAULT NOT IDENTITY EXPRESSION".split()  # noqa: SIM905
+]
 _ROLLBACK_FILE = re.compile(r"[/._]down\.\w+$|(^|/)U[\d._]+__")
 _IGNORED_LINE = re.compile(r"\s*(--|#|//|/?\*|<rollback|reverse_sql\b)")
 
@@ -56,14 +62,70 @@ def is_migration(file: ChangedFile) -> bool:
     return bool(_NUMBERED_OR_SQL.search(file.path) or _MIGRATES.search(file.after or file.before))
 
 
-def data_loss(file: ChangedFile) -> list[DataLoss]:
+def data_loss(file: ChangedFile) -> list[Finding]:
     """New statements of a migration that drop data. Its rollback is meant to, and is left out."""
     if _ROLLBACK_FILE.search(file.path):
         return []
-    fresh, forward, found = dict(file.new_lines()), True, list[DataLoss]()
-    for number, line in enumerate(file.after.split("\n"), 1):
-        if turn := _DIRECTION.search(line):
-            forward = not turn["back"]
-        if forward and number in fresh and _DROPS.search(line) and not _IGNORED_LINE.match(line):
-            found.append({"path": file.path, "line": number, "statement": line.strip()[:200]})
-    return found
+    fresh, read = dict(file.new_lines()), _in_sql if file.path.endswith(".sql") else _in_code
+    return [
+        finding(file.path, n, "data-loss", f"Drops data: `{fresh[n].strip()}`", code=fresh[n])
+        for n in sorted(set(read(file.after)) & set(fresh))
+    ]
+
+
+def _in_code(text: str) -> Iterator[int]:
+    """A rollback is a line that opens one, and the lines that are indented under it."""
+    within = None
+    for number, line in enumerate(text.split("\n"), 1):
+        indent = len(line) - len(line.lstrip())
+        if within is not None and (indent > within or line.strip()[:1] in ("", "{", ")")):
+            continue
+        opened = _ROLLBACK.search(line)
+        within = indent if opened else None
+        if _DROPS.search(line[: opened.start()] if opened else line) and not _IGNORED_LINE.match(
+            line
+        ):
+            yield number
+
+
+def _in_sql(text: str) -> Iterator[int]:
+    """By sqlglot's tokens, which every dialect shares, where its grammars would differ."""
+    from sqlglot import Dialect, TokenError
+
+    turns = [(turn.start(), bool(turn[1])) for turn in _SQL_TURN.finditer(text)]
+    for dialect in ("postgres", "mysql"):
+        try:
+            tokens = Dialect.get_or_raise(dialect).tokenize(text)
+            break
+        except TokenError:
+            continue
+    else:
+        yield from _in_code(text)
+        return
+    said = [
+        "'"
+        if "STRING" in t.token_type.name or t.token_type.name == "IDENTIFIER"
+        else t.text.upper()
+        for t in tokens
+    ]
+    verb = ""
+    for index, (token, word) in enumerate(zip(tokens, said, strict=True)):
+        last, following = said[index - 1] if index else ";", "".join(said[index + 1 : index + 2])
+        verb = (
+            f"{word} {following}"
+            if last == ";"
+            or (word in ("ALTER", "CREATE") and following != "COLUMN" and verb != "ALTER TABLE")
+            else verb
+        )
+        if word == "DROP":
+            drops = following in _STORES or (
+                verb == "ALTER TABLE" and following.split()[:1] not in _NO_DATA
+            )
+        else:
+            drops = (word, following) == ("DELETE", "FROM") or (word, last) == ("TRUNCATE", ";")
+        backward = next((back for start, back in reversed(turns) if start < token.start), False)
+        if drops and not backward:
+            yield token.line
+        elif token.token_type.name == "HEREDOC_STRING" and last == "DO" and not backward:
+            first = token.line - token.text.count("\n")
+            yield from (first + line - 1 for line in _in_sql(token.text))

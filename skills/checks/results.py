@@ -1,6 +1,19 @@
-"""The change map, as callers get it."""
+"""The verdict on a merge and the change map, as callers get them."""
 
-from typing import NotRequired, Required, TypedDict
+from typing import Literal, NotRequired, Required, TypedDict
+
+KINDS = {
+    "merge-conflict": "Merge conflict",
+    "conflict-marker": "Leftover conflict marker",
+    "secret": "Secret",
+    "syntax-error": "Syntax error",
+    "stale-reference": "Stale reference",
+    "duplicate-definition": "Duplicate definition",
+    "type-error": "Type error",
+    "data-loss": "Data loss",
+    "dependency": "Dependency change",
+}
+"""The kinds of finding with their titles, in the order in which they are listed."""
 
 
 class Noted(TypedDict):
@@ -13,8 +26,49 @@ class Place(TypedDict):
     line: int
 
 
+class Finding(Place):
+    kind: str
+    message: str
+    """Plain text, with names in backticks."""
+    certain: bool
+    """Git, the language's own checker or a provider's token format says so. It then blocks."""
+    fingerprint: str
+    """Stays the same when lines shift."""
+    symbol: NotRequired[str]
+    code: NotRequired[str]
+    on_base: NotRequired[bool]
+    """The line is the base branch's, and is counted there."""
+
+
+def finding(
+    path: str, line: int, kind: str, message: str, *, certain: bool = False, **about: str
+) -> Finding:
+    """`about` may give its `symbol` and `code`. The fingerprint is set once all are known."""
+    found = Finding(
+        path=path, line=line, kind=kind, message=message, certain=certain, fingerprint=""
+    )
+    if symbol := about.get("symbol"):
+        found["symbol"] = symbol
+    if code := about.get("code", "").strip():
+        found["code"] = code
+    return found
+
+
+class CheckResult(TypedDict):
+    verdict: Literal["clear", "blocked", "unknown"]
+    headline: str
+    compared: str
+    head: str | None
+    base: str | None
+    checked: list[str]
+    not_checked: list[str]
+    blocking: list[Finding]
+    warnings: list[Finding]
+
+
 class SyntaxFault(Place):
     message: str
+    certain: bool
 
 
 class DataLoss(Place):
@@ -27,6 +81,7 @@ class StaleReference(Place):
     detail: str
     defined_in: str
     code: str
+    certain: bool
     on_base: NotRequired[bool]
 
 
@@ -40,6 +95,17 @@ class Dependency(TypedDict):
     name: str
     before: str | None
     after: str | None
+    line: NotRequired[int]
+    """Set for a line that was not interpreted. `before` or `after` is then its text."""
+
+
+def dependency_change(entry: Dependency) -> str:
+    name, before, after = entry["name"], entry["before"], entry["after"]
+    if "line" in entry:
+        return f"Line added: `{after}`" if after else f"Line removed: `{before}`"
+    if before and after:
+        return f"`{name}` `{before}` → `{after}`"
+    return f"`{name}` added at `{after}`" if after else f"`{name}` removed, was `{before}`"
 
 
 class Workflow(TypedDict):
@@ -81,4 +147,5 @@ class ChangeMap(TypedDict, total=False):
     stale_references: list[StaleReference]
     areas: list[Area]
     symbols: list[ChangedSymbol]
+    more_symbols: str
     not_analysed: list[Noted]

@@ -137,7 +137,11 @@ def _pair(
 def _altered(old: Symbol, new: Symbol) -> SymbolChange | None:
     if old.path != new.path and not new.parent:
         return SymbolChange("moved", old, new)
-    if old.text == new.text and old.signature == new.signature:
+    if (
+        old.text == new.text
+        and old.signature == new.signature
+        and (new.public or not old.public or new.parent)
+    ):
         return None
     return SymbolChange("modified" if _same_signature(old, new) else "signature", old, new)
 

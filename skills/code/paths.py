@@ -10,7 +10,11 @@ _GENERATED_NAMES = frozenset(
 )
 _GENERATED_ENDINGS = (".pyc", ".pb.go", ".pb.cc", ".pb.h", "_pb2.py", "_pb2.pyi", "_pb2_grpc.py")
 _MINIFIED = re.compile(r"[.-]min\.(js|css)$|\.(m?js|ts|css)\.map$")
-_VENDORED = re.compile(r"(^|/)(node_modules|vendor|site-packages|\.yarn)/")
+_INSTALLED = re.compile(r"(^|/)(node_modules|site-packages|\.yarn)/")
+_FIXTURE = re.compile(
+    r"(?i)(^|/)(\w*fixtures?\w*|test[_-]?data|\w*snapshots\w*"
+    r"|(tests?|specs?|__tests__)/(.+/)?(data|\w*cases|inputs?|resources|samples))/"
+)
 _WORKFLOW = re.compile(
     r"""^\.(?:github|gitea|forgejo)/(?:workflows|actions)/
       | ^\.(?:circleci|buildkite|woodpecker|gitlab/ci|azure-pipelines)/ | (?:^|/)Jenkinsfile[^/]*$
@@ -38,8 +42,14 @@ def is_minified(path: str) -> bool:
     return bool(_MINIFIED.search(path))
 
 
-def is_vendored(path: str) -> bool:
-    return bool(_VENDORED.search(path))
+def is_installed(path: str) -> bool:
+    """Whether a package manager put it there."""
+    return bool(_INSTALLED.search(path))
+
+
+def is_fixture(path: str) -> bool:
+    """Whether it is input for tests, which may be broken on purpose."""
+    return bool(_FIXTURE.search(path))
 
 
 def is_workflow(path: str) -> bool:

@@ -7,13 +7,16 @@ import tomllib
 import warnings
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 from skills.code.languages import Language, language_of
+from skills.code.paths import is_minified
 from skills.code.tree import Node, line_of, parse
 
 _NEWER_PYTHON = re.compile(r"\s*(type \w|(async )?(def|class) \w+\[|except\b.*,|lazy )|.*\bt[\"']")
 _LENIENT_JSON = re.compile(r"(^|/)(\.[^/]+|[jt]sconfig[^/]*|[^/]*rc\.json|devcontainer.json)(/|$)")
 _MACRO = re.compile(r"(?m)^(?:\s*|\w.*)\b[A-Z]+_[A-Z_]+\b")
+_TEMPLATE_LINE = re.compile(r"(?m)^[ \t]*(\{%|\{\{-|<%)|\{\{ ?cookiecutter")
 _INDENTED = re.compile(r"[\r\n]*[ \t]+[^#\s]")
 
 
@@ -36,6 +39,29 @@ def new_syntax_error(before: str, after: str, path: str) -> SyntaxProblem | None
     if not before.strip() or not syntax_error(before, path, fragment=fragment):
         return error
     return next(iter(new_syntax_errors(before, after, language)), None) if language else None
+
+
+def is_template(path: str, text: str) -> bool:
+    """For a file that does not parse: whether it is meant to be filled in first."""
+    inline = "template" in path.lower() and re.search(r"\{\{ ?[\w.]+|<%|\$\{?\w", text)
+    return bool(inline or "{{" in path or _TEMPLATE_LINE.search(text))
+
+
+def is_bundle(path: str, text: bytes) -> bool:
+    """Much code on one line: a tool wrote it, and walking its syntax tree takes quadratic time."""
+    if is_minified(path):
+        return True
+    long = (line for line in text.split(b"\n") if len(line) > 5_000) if len(text) > 5_000 else ()
+    return any(line.count(b";") + line.count(b"=") > 200 for line in long)
+
+
+def loose_json(text: str) -> Any:
+    """JSON with comments and trailing commas, as many tools read it. Lines keep their numbers."""
+    for extra in (r"//.*|/\*[\s\S]*?\*/", r",(?=\s*[]}])"):
+        text = re.sub(
+            rf'("(?:[^"\\\n]|\\.)*+")|{extra}', lambda m: m[1] or "\n" * m[0].count("\n"), text
+        )
+    return json.loads(text, parse_int=str)
 
 
 def is_fragment(text: str) -> bool:

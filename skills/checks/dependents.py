@@ -1,0 +1,111 @@
+"""The files that a change may break, told by their words. One too many only costs time."""
+
+import keyword
+import posixpath
+import re
+from collections.abc import Iterable, Mapping
+
+from skills.checks.symbols import SymbolChange
+from skills.checks.trial import words
+
+_ENTRIES = ("__init__", "index")
+_BINDS = re.compile(rb"\s*(from|import|export|exports|module|package|declare)\b|\s*\S+,?\s*$")
+_EVERY_NAME = re.compile(rb"(import|export) \*|\bexport (default|=)|module\.exports =|^package ")
+_NOT_NAMES = words(" ".join(keyword.kwlist) + " self export const function type typing interface")
+_MOST_ROUNDS = 4
+
+
+def dependents(
+    texts: Mapping[str, bytes], before: Mapping[str, bytes | None], symbols: Iterable[SymbolChange]
+) -> set[str]:
+    """`before` has the base's side of each changed file, and `texts` the whole merged tree."""
+    names = words(" ".join(name for one in symbols for name in _altered_names(one))) - _NOT_NAMES
+    lost: list[tuple[set[bytes], set[bytes] | None]] = []  # a module, and the names that it lost
+    folders = set()
+    for path, old in before.items():
+        folder, new = posixpath.dirname(path), texts.get(path)
+        folders |= {folder} if path.endswith(".go") else set()
+        if old is None:
+            continue
+        removed = set(old.split(b"\n")) - set((new or b"").split(b"\n"))
+        whole = new is None or any(map(_EVERY_NAME.search, removed))
+        gone = words(old) - words(new or b"") | words(b" ".join(filter(_BINDS.match, removed)))
+        if (whole and _stem(path) in _ENTRIES) or re.search(r"sconfig.*json$|go\.mod$", path):
+            if whole or not path.endswith("go.mod") or b"module" in gone:
+                return set(texts)
+        elif path.endswith("package.json"):
+            lost.append((words(b"".join(re.findall(rb'"name": *"(.*?)"', old)[:1])), None))
+        else:
+            lost.append((_module(path), None if whole else gone - _NOT_NAMES))
+    if not (names or lost or folders):
+        return set()
+    held = {path: words(text) for path, text in texts.items()}
+    found = {path for path in texts if posixpath.dirname(path) in folders}
+    for _ in range(_MOST_ROUNDS):
+        size = len(names), len(lost)
+        for path, own in held.items():
+            used = names & own
+            for module, missing in list(lost):
+                if module <= own and (missing is None or not missing.isdisjoint(own)):
+                    found.add(path)
+                    if (passed := (_module(path), missing)) not in lost and _stars(
+                        texts[path], module
+                    ):
+                        lost.append(passed)
+            if used:
+                found.add(path)
+                names |= _derived(texts[path], used)
+        if size == (len(names), len(lost)):
+            break
+    return found
+
+
+def _altered_names(change: SymbolChange) -> list[str]:
+    """A new body alters nothing for callers, and a constructor or a field is used by its type."""
+    old, one = change.old, change.symbol
+    is_code = one.kind in ("function", "method")
+    if old and change.change == "modified" and is_code:
+        if old.text.partition(one.name)[0] == one.text.partition(one.name)[0]:
+            return []
+    elif not old and not one.parent:
+        return []
+    by_type = not is_code or one.name in ("__init__", "__new__", "__call__", "constructor")
+    if by_type or not old:
+        return (
+            [one.parent]
+            if one.name.startswith(("__", "constructor")) or not old
+            else [one.parent, old.name]
+        )
+    return [old.name]
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]
+
+
+def _module(path: str) -> set[bytes]:
+    """The words that an import of it must have. A folder's entry can be imported as `.`."""
+    if path.endswith(".go"):
+        return words(posixpath.basename(posixpath.dirname(path)))
+    return set() if _stem(path) in _ENTRIES else words(_stem(path))
+
+
+def _stars(text: bytes, module: set[bytes]) -> bool:
+    """Whether it passes on all of that module's names."""
+    if b"port *" not in text:
+        return False
+    return any(module <= words(line) for line in text.split(b"\n") if b"port *" in line)
+
+
+def _derived(text: bytes, names: set[bytes]) -> set[bytes]:
+    """Subclasses and aliases, through which a name is used without being written."""
+    ways = (
+        rb"class (\w+)(\([^)]{,500}|[^{\n:]{,200})|\n(?:export const )?(\w+) = ([\w.]+);?(?=\r?\n)"
+    )
+    pairs = [(a or c, b or d) for a, b, c, d in re.findall(ways, text)]
+    pairs += [
+        (alias, name)
+        for name in names
+        for alias in re.findall(re.escape(name) + rb" as (\w+)", text)
+    ]
+    return {name for name, origin in pairs if words(origin) & names}
