@@ -24,7 +24,7 @@ from skills.core.caches import cache_file, cache_path
 from skills.core.secrets import mask
 from skills.errors import SkillError
 from skills.git.repo import Repo, work_tree_around
-from skills.git.status import operation
+from skills.git.status import under_way
 
 if TYPE_CHECKING:
     from skills.checks.results import CheckResult, Finding
@@ -107,7 +107,7 @@ async def _judge(ctx: Context, turn: Turn, now: Source) -> None:
     assert now.repo
     result = await _check(ctx, turn["tree"], now)
     broken = _breaks(result)
-    if operation(now.repo):  # stopping at a conflict, to ask about it, breaks nothing
+    if await under_way(now.repo):  # stopping at a conflict, to ask about it, breaks nothing
         broken = [found for found in broken if found["kind"] != "conflict-marker"]
     for commit in await _brought_in(now, turn) if broken else ():
         also_new = {found["fingerprint"] for found in _breaks(await _check(ctx, commit, now))}

@@ -14,6 +14,7 @@ import typer
 from app import __version__
 
 COMMANDS = {
+    "check": ("check", "Say whether the change can be merged."),
     "ask": ("chat", "Ask one question, or run one slash command."),
     "chat": ("chat", "Hold a conversation."),
     "review": ("review", "Review every changed line."),
