@@ -7,7 +7,7 @@ from annotated_types import Ge, MinLen
 from skills.arguments import RepoPath
 from skills.change.change import Change
 from skills.change.comparison import MergeDiff, distance, merge_diff, render_comparison
-from skills.change.conflicts import Conflicts, conflicts_of, render_conflicts
+from skills.change.conflicts import Conflicts, Stopped, conflicts_of, render_conflicts, stopped_at
 from skills.change.revisions import branches
 from skills.change.search import patch_text, selected
 from skills.context import Context
@@ -104,9 +104,12 @@ async def check_conflicts(
     from_branch: FromBranch = None,
     to_branch: ToBranch = None,
     repo_path: RepoPath = None,
-) -> Conflicts:
-    """Tell whether merging a branch into its base would conflict, and where. Changes nothing."""
+) -> Conflicts | Stopped:
+    """Tell whether merging a branch into its base would conflict, and where. During a merge or
+    rebase, show its conflicts."""
     repo = await ctx.repo(repo_path)
+    if repo.work_tree and not (from_branch or to_branch) and (stopped := await stopped_at(repo)):
+        return stopped
     return await conflicts_of(ctx, repo, await compare(repo, from_branch, to_branch))
 
 

@@ -30,7 +30,7 @@ from skills.writes.plans import (
 from skills.writes.store import Contents, Snapshot, State, durable
 from skills.writes.writing import some, stamp, turn
 
-SAVED_FIRST = "Everything that this overwrites is saved first, and git_undo brings it back."
+SAVED_FIRST = "Everything that this overwrites is saved first, so it can be undone."
 _NOTHING = digest([None])[:16]
 
 

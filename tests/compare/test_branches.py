@@ -44,7 +44,9 @@ async def test_compares_from_the_merge_base(repo, feature, call):
     assert [result[k] for k in ("insertions", "deletions", "commits", "behind_by")] == [3, 2, 2, 1]
     assert (result["compared"], result["uncommitted_files"]) == ("main...feature", 1)
     shown = show_merge_diff.render(result)
-    assert "| `old.txt` → `src/[id].txt` | renamed | +1 | −0 |" in shown and "Edit \\<b\\>" in shown
+    assert (
+        "| `old.txt` → `src/[id].txt` | +1\u00a0−0 renamed |" in shown and "Edit \\<b\\>" in shown
+    )
     quick = await call("quick_merge_summary")
     assert [quick[k] for k in ("ahead_by", "behind_by", "needs_merge")] == [2, 1, True]
     assert (await call("quick_merge_summary", branch="main"))["needs_merge"] is False

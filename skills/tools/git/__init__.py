@@ -1,7 +1,7 @@
 """The `git` toolset."""
 
 from skills.registry import AnySkill
-from skills.tools.git.branching import git_merge, git_switch
+from skills.tools.git.branching import git_merge, git_switch, resolve_conflict
 from skills.tools.git.committing import git_add, git_commit, git_reset, git_restore, git_undo
 from skills.tools.git.reading import git_branches, git_diff, git_log, git_status
 from skills.tools.git.remotes import git_fetch, git_pull, git_push
@@ -21,6 +21,7 @@ SKILLS: list[AnySkill] = [
     git_commit,
     git_switch,
     git_merge,
+    resolve_conflict,
     git_fetch,
     git_pull,
     git_push,

@@ -1,4 +1,4 @@
-"""The git skills that switch and join branches."""
+"""The git skills that switch and join branches, and settle their conflicts."""
 
 from typing import Annotated
 
@@ -19,6 +19,14 @@ from skills.writes.joining import (
     report,
 )
 from skills.writes.journal import saved_first
+from skills.writes.resolving import (
+    Choice,
+    Resolved,
+    Take,
+    plan_resolution,
+    preview_resolution,
+    resolve,
+)
 from skills.writes.writing import wait_for_index, writing
 
 
@@ -62,3 +70,17 @@ async def git_merge(
     async with writing(ctx, repo_path) as repo:
         step, what = await plan_merge(ctx, repo, branch, rebase, action)
         return await join(ctx, repo, step, f"git_merge ({what})")
+
+
+@skill(Effect.DESTRUCTIVE, preview=preview_resolution)
+async def resolve_conflict(
+    ctx: Context,
+    path: str,
+    take: Annotated[Take | None, "For the whole file"] = None,
+    blocks: list[Choice] | None = None,
+    repo_path: LocalPath = None,
+) -> Resolved:
+    """Settle the blocks that check_conflicts numbered, each by take or text, and stage the file.
+    mine is the user's branch, in a rebase too."""
+    async with writing(ctx, repo_path) as repo:
+        return await resolve(ctx, repo, await plan_resolution(ctx, repo, path, take, blocks))
