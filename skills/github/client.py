@@ -13,7 +13,7 @@ from cachetools import LRUCache
 
 from skills.core.caches import sized_cache
 from skills.core.host import Host
-from skills.core.secrets import redact
+from skills.core.secrets import mask_all, redact
 from skills.errors import SkillError
 from skills.github.sign_in import SET_TOKEN, gh_token
 
@@ -88,14 +88,15 @@ class GitHub:
             url = page.next_url
 
     async def send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> Any:
-        """A write. It is repeated only where GitHub said that it did nothing."""
+        """A write, with secrets masked. It is repeated only if GitHub says that it did nothing."""
+        body = body if path.startswith("/app") else mask_all(body)  # an App's own settings
         response = await self._request(method, self._url(path, {}), body, writes=True)
         return _decode(response.content or b"null", method, path, writes=True)
 
     async def graphql(self, query: str, /, **variables: Any) -> Any:
         """The `data` of a query or mutation. GitHub answers none without a token."""
         writes = query.lstrip().startswith("mutation")
-        body = {"query": query, "variables": variables}
+        body = {"query": query, "variables": mask_all(variables) if writes else variables}
         response = await self._request("POST", self._graphql_url, body, writes=writes)
         answer = _decode(response.content, "POST", "/graphql", writes=writes)
         if errors := answer.get("errors"):

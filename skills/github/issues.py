@@ -31,8 +31,6 @@ class Extras(TypedDict, total=False):
     changed_files: int
     additions: int
     deletions: int
-    path: str
-    line: int
 
 
 class Post(Extras):
@@ -50,16 +48,6 @@ class Issue(IssueSummary, Extras, Whereabouts):
     body: str
     total_comments: int
     comments: list[Post]
-
-
-class PullRequestDetails(IssueSummary, Extras):
-    base: str
-    head: str
-    source: str
-    body: str
-    reviews: list[Post]
-    comments: list[Post]
-    review_comments: list[Post]
 
 
 def login_of(item: Json) -> str:
@@ -83,15 +71,13 @@ def present(item: Json, *names: str) -> Extras:
     return cast(Extras, {name: item[name] for name in names if item.get(name)})
 
 
+def post_of(post: Json, *extra: str) -> Post:
+    when = present(post, "created_at", "submitted_at", *extra)
+    return {"author": login_of(post), **when, "body": post.get("body") or ""}
+
+
 async def read_posts(github: GitHub, path: str, *extra: str) -> list[Post]:
-    return [
-        {
-            "author": login_of(post),
-            **present(post, "created_at", "submitted_at", *extra),
-            "body": post.get("body") or "",
-        }
-        async for post in github.items(path)
-    ]
+    return [post_of(post, *extra) async for post in github.items(path)]
 
 
 def _quoted(body: str) -> str:

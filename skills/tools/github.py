@@ -1,30 +1,41 @@
 """The `github` toolset: issues and pull requests."""
 
-import asyncio
+import contextlib
+import re
 from typing import Annotated, Literal, NotRequired, TypedDict
 
-from annotated_types import Ge, MaxLen, MinLen
+from annotated_types import MaxLen, MinLen
 
-from skills.arguments import Page
+from skills.arguments import Page, RepoPath
 from skills.context import Context, Preview
-from skills.core.markdown import code, fence
+from skills.core.markdown import code, fence, paragraphs
 from skills.core.paging import Json, clip, to_json
+from skills.core.secrets import mask, masks_in
 from skills.errors import NotAllowed, SkillError
 from skills.github.issues import (
     Issue,
     IssueSummary,
-    PullRequestDetails,
     Whereabouts,
+    login_of,
     present,
     read_posts,
     render_issue,
     summary_of,
 )
+from skills.github.threads import resolve_thread
+from skills.pulls.discussion import read_once, states_of, thread_start
+from skills.pulls.finding import home_of, pull_for, slug_for
 from skills.registry import AnySkill, Effect, skill
+from skills.tools.pulls import (
+    Body,
+    Number,
+    Title,
+    get_checks,
+    get_pull_request,
+    need_token,
+    save_pull_request,
+)
 from skills.workspace import SLUG
-
-Number = Annotated[int, Ge(1)]
-Body = Annotated[str, MaxLen(65_536)]
 
 _SEARCH_LIMIT = 1000
 _FOUND_BYTES = 600
@@ -41,29 +52,28 @@ class FoundIssues(TypedDict):
 class Posted(TypedDict):
     id: int
     url: str
-
-
-def _slug(ctx: Context, owner: str, repo: str) -> str:
-    """Models often put OWNER/REPO whole in one of the two."""
-    owner, repo = owner.removesuffix(f"/{repo}"), repo.removeprefix(f"{owner}/")
-    slug = f"{owner}/{repo}"
-    ctx.workspace.check_slug(slug)
-    return slug
-
-
-def _home_of(ctx: Context, item: Json) -> str:
-    """Where an issue lives now: after a rename or a transfer, not where it was asked for."""
-    slug = "/".join(item["html_url"].split("/")[-4:-2])
-    ctx.workspace.check_slug(slug)
-    return slug
+    resolved: NotRequired[bool]
+    note: NotRequired[str]
 
 
 @skill(core=True, network=True, render=render_issue)
-async def get_github_issue(ctx: Context, owner: str, repo: str, issue_number: Number) -> Issue:
-    """Get a GitHub issue: its title, state, body and all comments."""
-    asked = _slug(ctx, owner, repo)
+async def get_github_issue(
+    ctx: Context,
+    issue_number: Number,
+    owner: str | None = None,
+    repo: str | None = None,
+    repo_path: RepoPath = None,
+    page: Page = 1,
+) -> Issue:
+    """Get an issue with all its comments. owner and repo default to the remote's."""
+    slug = await slug_for(ctx, owner, repo, repo_path)
+    key = ("issue", slug, issue_number)
+    return await read_once(ctx, page, key, lambda: _read_issue(ctx, slug, issue_number))
+
+
+async def _read_issue(ctx: Context, asked: str, issue_number: int) -> Issue:
     issue = await ctx.github.get(f"/repos/{asked}/issues/{issue_number}")
-    slug, number = _home_of(ctx, issue), issue["number"]
+    slug, number = home_of(ctx, issue), issue["number"]
     comments = []
     if issue.get("comments") != 0:
         comments = await read_posts(ctx.github, f"/repos/{slug}/issues/{number}/comments")
@@ -84,46 +94,17 @@ async def get_github_issue(ctx: Context, owner: str, repo: str, issue_number: Nu
     }
 
 
-@skill(core=True, network=True)
-async def get_pull_request(
-    ctx: Context, owner: str, repo: str, pull_number: Number
-) -> PullRequestDetails:
-    """Get a pull request with its reviews and comments. For its diff, use the `source` returned."""
-    pull = await ctx.github.get(f"/repos/{_slug(ctx, owner, repo)}/pulls/{pull_number}")
-    slug = _home_of(ctx, pull)
-    comments, reviews, inline = await asyncio.gather(
-        read_posts(ctx.github, f"/repos/{slug}/issues/{pull_number}/comments"),
-        read_posts(ctx.github, f"/repos/{slug}/pulls/{pull_number}/reviews", "state"),
-        read_posts(ctx.github, f"/repos/{slug}/pulls/{pull_number}/comments", "path", "line"),
-    )
-    counts = ("commits", "changed_files", "additions", "deletions")
-    return {
-        **summary_of(pull),
-        "state": "merged" if pull.get("merged") else pull["state"],
-        "base": pull["base"]["ref"],
-        "head": pull["head"].get("label") or pull["head"]["ref"],
-        "source": f"{slug}#{pull_number}",
-        **present(pull, "draft", "mergeable_state", "created_at", "merged_at", *counts),
-        "body": pull.get("body") or "",
-        "reviews": reviews,
-        "comments": comments,
-        "review_comments": inline,
-    }
-
-
 @skill(network=True, bounded=True)
 async def search_github_issues(
     ctx: Context,
-    query: Annotated[
-        str, MinLen(1), MaxLen(1000), "Words and qualifiers such as is:pr or label:bug"
-    ],
+    query: Annotated[str, MinLen(1), MaxLen(1000)],
     owner: str | None = None,
     repo: str | None = None,
     state: Literal["open", "closed"] | None = None,
     page: Page = 1,
 ) -> FoundIssues:
-    """Search GitHub issues, or with is:pr pull requests."""
-    query = _scoped(ctx, query, owner, repo, state)
+    """Search issues, or with is:pr pull requests. repo=* searches all GitHub."""
+    query = await _scoped(ctx, query, owner, repo, state)
     per_page = max(1, min(25, ctx.page_bytes // _FOUND_BYTES - 1))
     found = await ctx.github.get("/search/issues", q=query, per_page=per_page, page=page)
     total: int = found["total_count"]
@@ -145,13 +126,17 @@ def _brief(issue: IssueSummary) -> IssueSummary:
     return brief
 
 
-def _scoped(
+async def _scoped(
     ctx: Context, query: str, owner: str | None, repo: str | None, state: str | None
 ) -> str:
     words = query.lower().split()
-    slug = _slug(ctx, owner, repo) if owner and repo else repo or ctx.workspace.only_repo
+    slug = ctx.workspace.only_repo
+    if repo and repo != "*":
+        slug = await slug_for(ctx, owner, repo)
+    elif not (slug or owner or repo or re.search(r"(?i)(?<!\S)(?:repo|org|user|owner):", query)):
+        with contextlib.suppress(SkillError):  # the result's `query` shows what was searched
+            slug = await slug_for(ctx, None, None)
     if slug:
-        ctx.workspace.check_slug(slug)
         query += f" repo:{slug}"
     elif owner:
         if not SLUG.fullmatch(f"{owner}/any"):
@@ -165,23 +150,30 @@ def _scoped(
 def _in_reach(ctx: Context, item: Json) -> bool:
     """A query can name more repositories than the one that we add to it."""
     try:
-        _home_of(ctx, item)
+        home_of(ctx, item)
     except NotAllowed:
         return False
     return True
 
 
-def _writable(ctx: Context, owner: str, repo: str) -> str:
-    slug = _slug(ctx, owner, repo)
-    if not ctx.github.token:
-        raise SkillError("Writing to GitHub needs a token. Set GITHUB_TOKEN.")
+async def _writable(
+    ctx: Context, owner: str | None, repo: str | None, repo_path: str | None
+) -> str:
+    slug = await slug_for(ctx, owner, repo, repo_path)
+    await need_token(ctx)
     return slug
 
 
 async def _preview_issue(
-    ctx: Context, owner: str, repo: str, title: str, body: str, labels: list[str] | None
+    ctx: Context,
+    title: str,
+    body: str,
+    labels: list[str] | None,
+    owner: str | None,
+    repo: str | None,
+    repo_path: str | None,
 ) -> Preview:
-    slug = _writable(ctx, owner, repo)
+    slug = await _writable(ctx, owner, repo, repo_path)
     parts = [f"Open an issue in {code(slug)} with the title {code(title)}."]
     if labels:
         parts.append(f"Labels: {', '.join(map(code, labels))}")
@@ -191,15 +183,17 @@ async def _preview_issue(
 @skill(Effect.WRITE, network=True, preview=_preview_issue)
 async def create_github_issue(
     ctx: Context,
-    owner: str,
-    repo: str,
-    title: Annotated[str, MinLen(1), MaxLen(256)],
+    title: Title,
     body: Body = "",
     labels: Annotated[list[str] | None, MaxLen(100)] = None,
+    owner: str | None = None,
+    repo: str | None = None,
+    repo_path: RepoPath = None,
 ) -> IssueSummary:
     """Create a GitHub issue."""
     fields = {"title": title, "body": body, **({"labels": labels} if labels else {})}
-    made = await ctx.github.send("POST", f"/repos/{_writable(ctx, owner, repo)}/issues", fields)
+    slug = await _writable(ctx, owner, repo, repo_path)
+    made = await ctx.github.send("POST", f"/repos/{slug}/issues", fields)
     result = summary_of(made)
     kept = {label.lower() for label in result["labels"]}
     if dropped := [label for label in labels or [] if label.lower() not in kept]:
@@ -207,27 +201,87 @@ async def create_github_issue(
     return result
 
 
+async def _comment_place(
+    ctx: Context,
+    body: str,
+    issue_number: int | None,
+    reply_to: int | None,
+    resolve: bool,
+    *where: str | None,
+) -> tuple[str, int, Json | None]:
+    """The repository, the issue or pull request, and for a reply its thread's first comment."""
+    if resolve and not reply_to:
+        raise SkillError("resolve needs reply_to: a thread's id from get_pull_request.")
+    if "```suggestion" in body and masks_in(mask(body)):
+        raise NotAllowed("A suggestion would put a mask in place of a secret. Say it in words.")
+    slug, number = await pull_for(ctx, await _writable(ctx, *where), issue_number, where[-1])
+    first = await thread_start(ctx.github, slug, number, reply_to) if reply_to else None
+    return slug, number, first
+
+
 async def _preview_comment(
-    ctx: Context, owner: str, repo: str, issue_number: int, body: str
+    ctx: Context,
+    body: str,
+    issue_number: int | None,
+    reply_to: int | None,
+    resolve: bool,
+    owner: str | None,
+    repo: str | None,
+    repo_path: str | None,
 ) -> Preview:
-    where = code(f"{_writable(ctx, owner, repo)}#{issue_number}")
-    return Preview("Post this comment?", f"Comment on {where}:\n\n{fence(body)}")
+    slug, number, first = await _comment_place(
+        ctx, body, issue_number, reply_to, resolve, owner, repo, repo_path
+    )
+    where = code(f"{slug}#{number}")
+    if first is None:
+        return Preview("Post this comment?", f"Comment on {where}:\n\n{fence(body)}")
+    text = paragraphs(
+        f"In {where}, {code(login_of(first))} wrote on {code(first['path'])}:",
+        fence(clip(mask(first["body"]), 600)),
+        "Reply, and mark the thread resolved:" if resolve else "Reply:",
+        fence(body),
+    )
+    return Preview("Post this reply?", text)
 
 
 @skill(Effect.WRITE, network=True, preview=_preview_comment)
 async def comment_on_issue(
-    ctx: Context, owner: str, repo: str, issue_number: Number, body: Annotated[Body, MinLen(1)]
+    ctx: Context,
+    body: Annotated[Body, MinLen(1)],
+    issue_number: Number | None = None,
+    reply_to: Annotated[Number | None, "A review thread's id"] = None,
+    resolve: bool = False,
+    owner: str | None = None,
+    repo: str | None = None,
+    repo_path: RepoPath = None,
 ) -> Posted:
-    """Comment on a GitHub issue or pull request."""
-    path = f"/repos/{_writable(ctx, owner, repo)}/issues/{issue_number}/comments"
-    made = await ctx.github.send("POST", path, {"body": body})
-    return {"id": made["id"], "url": made["html_url"]}
+    """Comment on an issue or pull request, by default the branch's."""
+    slug, number, first = await _comment_place(
+        ctx, body, issue_number, reply_to, resolve, owner, repo, repo_path
+    )
+    path = (
+        f"pulls/{number}/comments/{first['id']}/replies" if first else f"issues/{number}/comments"
+    )
+    made = await ctx.github.send("POST", f"/repos/{slug}/{path}", {"body": body})
+    posted = Posted(id=made["id"], url=made["html_url"])
+    if first and resolve:
+        try:
+            if (state := (await states_of(ctx.github, slug, number)).get(first["id"])) is None:
+                raise SkillError("GitHub no longer lists it.")
+            await resolve_thread(ctx.github, state)
+            posted["resolved"] = True
+        except SkillError as error:
+            posted["resolved"] = False
+            posted["note"] = f"The reply is posted, but the thread is not resolved. {error}"
+    return posted
 
 
 SKILLS: list[AnySkill] = [
     get_github_issue,
     get_pull_request,
+    get_checks,
     search_github_issues,
-    create_github_issue,
+    save_pull_request,
     comment_on_issue,
+    create_github_issue,
 ]

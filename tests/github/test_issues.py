@@ -153,11 +153,11 @@ async def test_a_commenter_sees_one_repository(github, hosted, ctx):
     limited = replace(ctx, workspace=replace(ctx.workspace, only_repo="acme/widgets"))
     for repo, number in [("other", 9), ("widgets", 2)]:
         with pytest.raises(NotAllowed):
-            await get_github_issue(limited, "acme", repo, number)
+            await get_github_issue(limited, number, "acme", repo)
     found = await search_github_issues(limited, "crash repo:acme/other")
     assert [item["title"] for item in found["issues"]] == ["Crash"]
 
 
 @pytest.mark.parametrize(("owner", "name"), [("acme/widgets", "widgets"), ("acme", "acme/widgets")])
 async def test_the_whole_name_may_be_in_either_argument(hosted, ctx, owner, name):
-    assert (await get_github_issue(ctx, owner, name, 1))["title"] == "Crash"
+    assert (await get_github_issue(ctx, 1, owner, name))["title"] == "Crash"

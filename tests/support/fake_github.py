@@ -181,7 +181,8 @@ class FakeGitHub(LoopbackServer):
         if not self.may_read(hosted, request):
             return NOT_FOUND
         if name in self.old_names:
-            moved = {"Location": f"{self.api_url}/repositories/{hosted.id}{rest}"}
+            query = f"?{urlencode(request.query)}".rstrip("?")
+            moved = {"Location": f"{self.api_url}/repositories/{hosted.id}{rest}{query}"}
             return Response(301 if request.method == "GET" else 307, {}, moved)
         for method, pattern, handler in self.repo_routes:
             if method == request.method and (found := re.fullmatch(pattern, rest)):
