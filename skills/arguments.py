@@ -13,7 +13,7 @@ from skills.core.paging import Json
 from skills.errors import InvalidArguments, did_you_mean
 
 RepoPath = Annotated[str | None, "Path or OWNER/REPO"]
-LocalPath = Annotated[str | None, "Path"]
+LocalPath = str | None
 """`repo_path` for a skill that needs a repository on this machine."""
 Page = Annotated[int, Ge(1)]
 
@@ -52,7 +52,7 @@ class Arguments:
 
     @cached_property
     def schema(self) -> Json:
-        """JSON Schema without titles or null unions, which cost tokens and confuse models."""
+        """JSON Schema without what costs tokens and tells a model nothing."""
         return self_contained(self._model.model_json_schema())
 
     def parse(self, raw: Mapping[str, Any]) -> Json:
@@ -86,7 +86,7 @@ def faults_of(error: ValidationError) -> str:
 
 
 def self_contained(schema: Json) -> Json:
-    """A schema with its references written out, and without titles or null unions."""
+    """A schema with its references written out, less titles, null unions and the obvious."""
     definitions = schema.pop("$defs", {})
 
     def lean(part: Any) -> Any:
@@ -100,8 +100,10 @@ def self_contained(schema: Json) -> Json:
         if "$ref" in part:
             return lean({**definitions[part["$ref"].split("/")[-1]], **_without(part, "$ref")})
         kept = _without(part, "title")
-        if kept.get("default") is None or kept["default"] is False:
+        if kept.get("default") in (None, "") or kept["default"] is False:
             kept.pop("default", None)
+        if kept.get("minLength") == 1:
+            del kept["minLength"]
         for key in kept.keys() & {"items", "anyOf"}:
             kept[key] = lean(kept[key])
         if "properties" in kept:

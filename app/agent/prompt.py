@@ -10,11 +10,22 @@ from skills.errors import SkillError
 from skills.git.refs import current_branch
 
 _TEMPLATE = Template(files("app.agent").joinpath("prompt.md").read_text("utf-8").strip())
+_WORK = """
+- To change code: read it, edit it, add a test. Before you say that it is done, call run_checks \
+and check_merge, mend what they find, and say what was not checked.
+- For a pull request: git_switch to a new branch, git_commit, git_push, save_pull_request. For its \
+review: get_pull_request and get_checks, push the fixes, then reply in each thread."""
+"""For a caller who has a work tree."""
 
 
 async def system_prompt(ctx: Context) -> str:
     today = f"{datetime.now(UTC):%A, %Y-%m-%d}"
-    return _TEMPLATE.substitute(date=today, repository=await _whereabouts(ctx))
+    prompt = _TEMPLATE.substitute(date=today, repository=await _whereabouts(ctx))
+    return prompt + _WORK if has_work_tree(ctx) else prompt
+
+
+def has_work_tree(ctx: Context) -> bool:
+    return ctx.workspace.is_owner and bool(ctx.workspace.roots)
 
 
 async def _whereabouts(ctx: Context) -> str:

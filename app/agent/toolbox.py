@@ -1,8 +1,7 @@
-"""Which skills the model is shown: the core ones, and other toolsets when it asks."""
+"""Which skills the model is shown: those that most jobs need, and others when it asks."""
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, zip_longest
 
 from app.agent.conversation import cost
 from skills.core.paging import Json
@@ -15,6 +14,13 @@ _SHARE_ONCE_LOADED = 0.42
 _SMALL_WINDOW = 8192
 _COMMON_ARGUMENTS = ("page", "repo_path")
 """Small models fill these with made-up values, so only the system prompt tells them of these."""
+_FIRST = (
+    *("read_file", "search_code", "check_merge", "run_checks", "get_github_issue", "replace_text"),
+    *("show_merge_diff", "list_chunks", "edit_snippet", "git_status", "git_commit", "get_chunk"),
+    *("get_pull_request", "git_log", "write_file", "review_changes", "git_switch", "git_push"),
+    *("save_pull_request", "get_checks", "comment_on_issue"),
+)
+"""What it takes to go from an issue to a green pull request. A small window gets the start."""
 
 
 def check_toolset(registry: Registry, arguments: Json) -> str:
@@ -24,25 +30,49 @@ def check_toolset(registry: Registry, arguments: Json) -> str:
     return name
 
 
+def load(registry: Registry, arguments: Json, loaded: list[str]) -> tuple[list[str], str]:
+    """What is loaded after this call of the loader, and its answer."""
+    name = arguments.get("name")
+    if not isinstance(name, str) or not (skills := _named(registry, name)):
+        raise SkillError(f"{LOADER} takes a skill, or one of: {', '.join(registry.toolsets)}.")
+    answer = f"Loaded: {', '.join(skill.name for skill in skills)}."
+    return [*(other for other in loaded if other != name), name], answer
+
+
 @lru_cache(maxsize=256)
-def offered(registry: Registry, loaded: tuple[str, ...], window: int) -> tuple[list[Json], int]:
-    """The tools to send, and their cost. In a small window, the toolset loaded last wins."""
-    share = _SHARE_ONCE_LOADED if loaded else _SHARE_OF_WINDOW
-    room = window * share - cost(_loader(registry, []))
-    shown = []
-    for skill in dict.fromkeys(_by_priority(registry, loaded)):
-        if (price := cost(_tool(skill, window))) <= room:
-            shown.append(skill)
-            room -= price
-    tools = [*(_tool(skill, window) for skill in shown), *_loader(registry, shown)]
+def offered(
+    registry: Registry, loaded: tuple[str, ...], window: int, local: bool = True
+) -> tuple[list[Json], int]:
+    """The tools to send, and their cost. In a small window, what was loaded last wins.
+
+    `local`: whether the caller has a work tree.
+    """
+    room = window * (_SHARE_ONCE_LOADED if loaded else _SHARE_OF_WINDOW)
+    shown: list[AnySkill] = []
+    tools = _loader(registry, shown)
+    for skill in dict.fromkeys(_by_priority(registry, loaded, local)):
+        more = [*shown, skill]
+        tried = [*(_tool(one, window) for one in more), *_loader(registry, more)]
+        if cost(tried) <= room or not shown:
+            shown, tools = more, tried
     return tools, cost(tools)
 
 
-def _by_priority(registry: Registry, loaded: tuple[str, ...]) -> Iterator[AnySkill]:
+def _named(registry: Registry, name: str) -> list[AnySkill]:
+    return registry.toolsets.get(name) or [skill for skill in registry if skill.name == name]
+
+
+def _by_priority(registry: Registry, loaded: tuple[str, ...], local: bool) -> Iterator[AnySkill]:
+    first = [skill for name in _FIRST for skill in _named(registry, name)]
+    start = [*first, *(skill for skill in registry if skill.core)]
+    yield from first[:1]
     for name in reversed(loaded):
-        yield from sorted(registry.toolsets.get(name, ()), key=lambda skill: skill.core)
-    cores = ([skill for skill in skills if skill.core] for skills in registry.toolsets.values())
-    yield from filter(None, chain.from_iterable(zip_longest(*cores)))  # each toolset in turn
+        yield from sorted(_named(registry, name), key=lambda skill: skill in start)
+    yield from (skill for skill in start if local or not _needs_work_tree(skill))
+
+
+def _needs_work_tree(skill: AnySkill) -> bool:
+    return "repo_path" in skill.arguments.declared and not skill.arguments.may_name_github
 
 
 def _tool(skill: AnySkill, window: int) -> Json:
@@ -60,9 +90,9 @@ def _loader(registry: Registry, shown: list[AnySkill]) -> list[Json]:
         if (names := [skill.name for skill in skills if skill not in shown])
     }
     listing = " ".join(f"{toolset}: {', '.join(names)}." for toolset, names in hidden.items())
-    name = {"type": "string", "enum": list(hidden)}
+    name = {"type": "string"}
     parameters = {"type": "object", "properties": {"name": name}, "required": ["name"]}
-    description = f"Get more skills. {listing}"
+    description = f"Get a skill, or a set of them, by name. {listing}"
     return (
         [{"name": LOADER, "description": description, "parameters": parameters}] if hidden else []
     )
