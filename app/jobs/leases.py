@@ -4,19 +4,23 @@ Looking before posting is not enough: a post whose sender died may still be on i
 that is not given back runs out only when GitHub has finished with that request or dropped it.
 """
 
+import asyncio
+import contextlib
 import secrets
 import time
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 import sqlalchemy as sql
 
-from app.store import commit_statement, open_database
+from app.store import DATABASE_FAILURES, commit_statement, open_database
 from skills.core.workers import in_thread
 from skills.errors import SkillError
 from skills.github.client import GitHubError
 
 SECONDS = 10
 """GitHub ends a request after this long."""
+_LOOK_AGAIN_SECONDS = 0.5
 
 _LEASES = sql.Table(
     "premerge_leases_v1",
@@ -37,8 +41,12 @@ class Lease:
     name: str
     holder: str = field(default_factory=lambda: secrets.token_hex(16))
 
-    async def take(self) -> bool:
-        return await in_thread(self._take)
+    async def is_held(self) -> bool:
+        def look() -> bool:
+            with self.engine.connect() as connection:
+                return bool(connection.scalar(_LEASES.select().where(_LEASES.c.name == self.name)))
+
+        return await in_thread(look)
 
     def _take(self) -> bool:
         now = time.time()
@@ -59,13 +67,29 @@ class Lease:
         if not await in_thread(commit_statement, self.engine, renewal):
             raise LeaseLost(f"Another runner is posting for {self.name}.")
 
-    async def __aenter__(self) -> None:
-        pass
+    @contextlib.asynccontextmanager
+    async def held(self) -> AsyncIterator[None]:
+        """Wait for it, and keep it for as long as the work takes."""
+        while not await in_thread(self._take):
+            await asyncio.sleep(_LOOK_AGAIN_SECONDS)
+        keeping, on_its_way = asyncio.create_task(self._keep()), False
+        try:
+            yield
+        except (GitHubError, asyncio.CancelledError) as error:
+            on_its_way = not getattr(error, "status", 0)
+            raise
+        finally:
+            keeping.cancel()
+            if not on_its_way:
+                ours = _LEASES.delete().where(_LEASES.c.holder == self.holder)
+                await in_thread(commit_statement, self.engine, ours)
 
-    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if error is None or (isinstance(error, GitHubError) and error.status):
-            ours = _LEASES.delete().where(_LEASES.c.holder == self.holder)
-            await in_thread(commit_statement, self.engine, ours)
+    async def _keep(self) -> None:
+        """If it is lost, the next post finds that out."""
+        while True:
+            await asyncio.sleep(SECONDS / 4)
+            with contextlib.suppress(LeaseLost, *DATABASE_FAILURES):
+                await self.renew()
 
 
 class Leases:

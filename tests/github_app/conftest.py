@@ -1,3 +1,5 @@
+import contextlib
+import itertools
 import re
 import uuid
 
@@ -5,12 +7,10 @@ import anyio.from_thread
 import pytest
 
 from app import store
-from app.doors.github_app.admission import admit
-from app.doors.github_app.answers import answer
 from app.doors.github_app.auth import App
-from app.doors.github_app.posting import post
-from app.doors.github_app.thread import Thread
-from app.jobs.job import jobs_of
+from app.doors.github_app.pull import report
+from app.doors.github_app.steps import Steps
+from app.jobs.job import Later, jobs_of
 from app.jobs.leases import Leases
 from app.runtime import Runtime
 from app.settings import load_settings
@@ -36,7 +36,7 @@ def scene(github, repo):
 
 
 @pytest.fixture
-def deliver(github, model, scene, serve):
+def deliver(github, model, scene, serve, monkeypatch):
     """`deliver((event, payload))` returns once its job is done.
 
     As a peer test it goes through a real server. Otherwise, for speed, the steps run here.
@@ -45,12 +45,13 @@ def deliver(github, model, scene, serve):
         server = serve()
         yield lambda sent: _through(server, sent)
         return
+    monkeypatch.setattr(report, "QUIET_SECONDS", 0.01)
     with (
         anyio.from_thread.start_blocking_portal() as portal,
         portal.wrap_async_context_manager(Runtime(load_settings())) as runtime,
     ):
-        app, leases = App(runtime), Leases(store.jobs_url(runtime.settings))
-        yield lambda sent: portal.call(_steps, runtime, app, leases, *sent)
+        steps = Steps(runtime, App(runtime), Leases(store.jobs_url(runtime.settings)))
+        yield lambda sent: portal.call(_run, steps, *sent)
 
 
 def _through(server, sent):
@@ -58,11 +59,13 @@ def _through(server, sent):
     response = server.anonymous.post("/api/webhook", **signed(*sent, delivery))
     assert response.status_code == 202, response.text
     jobs, ending = jobs_of(sent[0], delivery, sent[1]), f'"(answered|nothing to do)".*{delivery}'
-    eventually(lambda: len(re.findall(ending, server.log)) == len(jobs))
+    eventually(lambda: len(re.findall(ending, server.log)) == len(jobs), seconds=90)
 
 
-async def _steps(runtime, app, leases, event, payload):
+async def _run(steps, event, payload):
     for job in jobs_of(event, str(uuid.uuid4()), payload):
-        if task := await admit(app, job):
-            thread = Thread(await app.client_for(job), job)
-            await post(leases, thread, await answer(runtime, thread, task))
+        task = await steps.admit(job)
+        for tries in itertools.count() if task else ():
+            with contextlib.suppress(Later):
+                await steps.post(job, await steps.answer(job, task, tries))
+                break

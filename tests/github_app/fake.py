@@ -22,6 +22,7 @@ from tests.support.http import Response
 APP_ID, INSTALLATION, SLUG, SECRET = 4242, 77, "merge-buddy", "a-webhook-secret"
 BOT = f"{SLUG}[bot]"
 UNAUTHORIZED = Response(401, {"message": "Bad credentials"})
+FORBIDDEN = Response(403, {"message": "Resource not accessible by integration"})
 
 
 @cache
@@ -93,7 +94,16 @@ class AppGitHub(FakeGitHub):
             ("POST", r"/app/installations/\d+/access_tokens", self.post_token),
             ("GET", r"/repos/.*/installation", lambda _: Response(200, {"id": INSTALLATION})),
         ]
+        self.check_runs = []
         self.repo_routes += [
+            ("GET", r"/pulls", self.list_pulls),
+            ("GET", r"/pulls/comments", self.list_all_inline),
+            ("GET", r"/pulls/comments/(\d+)", self.get_inline),
+            ("PATCH", r"/issues/comments/(\d+)", self.patch_comment),
+            ("GET", r"/git/ref/(.+)", self.get_ref),
+            ("GET", r"/commits/(\w+)/check-runs", self.list_check_runs),
+            ("POST", r"/check-runs", self.post_check_run),
+            ("PATCH", r"/check-runs/(\d+)", self.patch_check_run),
             ("GET", r"/collaborators/([^/]+)/permission", self.get_permission),
             ("GET", r"/contents/(.+)", self.get_contents),
             ("POST", r"(/(?:issues|pulls)(?:/comments)?/\d+)/reactions", self.post_reaction),
@@ -114,14 +124,23 @@ class AppGitHub(FakeGitHub):
         super().add_pull(hosted, number, head, reviews=[], comments=[], **fields)
 
     def add_inline(self, hosted, number, login, **fields):
-        comment = {"id": next(self._ids), "user": account(login), **fields}
+        name = next(self._ids)
+        url = f"{self.origin}/{hosted.slug}/pull/{number}#discussion_r{name}"
+        comment = {"id": name, "user": account(login), "html_url": url, **fields}
         hosted.pulls[number]["comments"].append(comment)
         return comment
 
-    def add_review(self, hosted, number, body):
-        review = {"id": next(self._ids), "user": account(BOT), "body": body, "state": "COMMENTED"}
+    def add_review(self, hosted, number, body, login=BOT):
+        review = {"id": next(self._ids), "user": account(login), "body": body, "state": "COMMENTED"}
+        review["html_url"] = f"{self.origin}/{hosted.slug}/pull/{number}#review-{review['id']}"
         hosted.pulls[number]["reviews"].append(review)
         return review
+
+    def job_token(self, hosted, login=BOT):
+        """As a workflow gets one."""
+        token = f"ghs_{APP_ID}_{secrets.token_urlsafe(30)}.{secrets.token_urlsafe(9)}"
+        self.logins[token], self.grants[token] = login, [hosted]
+        return token
 
     def add_attempt(self, guid, status_code):
         attempt = {"id": next(self._ids), "guid": guid, "status_code": status_code}
@@ -148,6 +167,9 @@ class AppGitHub(FakeGitHub):
         for method, pattern, handler in self.app_routes:
             if method == request.method and (found := re.fullmatch(pattern, path)):
                 return handler(request, *found.groups()) if self._is_app(token) else UNAUTHORIZED
+        unaccepted = "check-runs" in path and "checks" not in self.installation["permissions"]
+        if unaccepted or (path == "/user" and token in self.grants):
+            return FORBIDDEN
         return super().api(request, path, token)
 
     def _is_app(self, token):
@@ -190,8 +212,8 @@ class AppGitHub(FakeGitHub):
         repos = [r for r in self.repos.values() if {r.id, r.slug.split("/")[1]} & set(wanted)]
         if not repos:
             return Response(422, {"message": "There is at least one repository that is not there"})
-        token = f"ghs_{APP_ID}_{secrets.token_urlsafe(30)}.{secrets.token_urlsafe(9)}"
-        self.logins[token], self.grants[token] = BOT, repos
+        token = self.job_token(repos[0])
+        self.grants[token] = repos
         expires = datetime.fromtimestamp(time.time() + self.token_seconds, UTC)
         return Response(201, {"token": token, "expires_at": f"{expires:%Y-%m-%dT%H:%M:%SZ}"})
 
@@ -225,8 +247,54 @@ class AppGitHub(FakeGitHub):
         if not all(_in_a_hunk(hosted.git, compared, comment) for comment in sent["comments"]):
             return refused("Line could not be resolved")
         for comment in sent["comments"]:
-            self.add_inline(hosted, number, BOT, **comment)
-        return Response(200, self.add_review(hosted, number, sent["body"]))
+            self.add_inline(hosted, number, request.login, **comment)
+        return Response(200, self.add_review(hosted, number, sent["body"], request.login))
+
+    def list_pulls(self, request, hosted):
+        pulls = [self.get_pull(request, hosted, number).body for number in reversed(hosted.pulls)]
+        wanted = request.query["state"], request.query["base"]
+        return self.paged(request, [p for p in pulls if (p["state"], p["base"]["ref"]) == wanted])
+
+    def list_all_inline(self, request, hosted):
+        return self.paged(request, sorted(_all_inline(hosted), key=lambda one: -one["id"]))
+
+    def get_inline(self, request, hosted, name):
+        return next((Response(200, c) for c in _all_inline(hosted) if c["id"] == name), NOT_FOUND)
+
+    def patch_comment(self, request, hosted, name):
+        if len(request.json["body"]) > 65_536:
+            return refused("Body is too long (maximum is 65536 characters)")
+        for comment in itertools.chain(*hosted.comments.values()):
+            if comment["id"] == name:
+                comment.update(request.json)
+                return Response(200, comment)
+        return NOT_FOUND
+
+    def get_ref(self, request, hosted, ref):
+        return Response(200, {"object": {"sha": hosted.git.git("rev-parse", f"refs/{ref}")}})
+
+    def list_check_runs(self, request, hosted, commit):
+        runs = [_shown(run) for run in self.check_runs if run["head_sha"] == str(commit)]
+        return Response(200, {"total_count": len(runs), "check_runs": runs})
+
+    def post_check_run(self, request, hosted):
+        if len(request.json["output"]["annotations"]) > 50:
+            return refused("Only 50 annotations are allowed")
+        self.check_runs.append({"id": next(self._ids), **request.json})
+        return Response(201, _shown(self.check_runs[-1]))
+
+    def patch_check_run(self, request, hosted, name):
+        (run,) = (run for run in self.check_runs if run["id"] == name)
+        run["output"]["annotations"] += request.json["output"]["annotations"]
+        return Response(200, _shown(run))
+
+
+def _all_inline(hosted):
+    return [comment for pull in hosted.pulls.values() for comment in pull["comments"]]
+
+
+def _shown(run):
+    return {name: value for name, value in run.items() if name != "output"}
 
 
 def _in_a_hunk(git, compared, comment):

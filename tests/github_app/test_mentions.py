@@ -1,7 +1,8 @@
 import pytest
 
+from app.doors.github_app.admission import AUTHORS_QUESTIONS
 from tests.github_app.fake import SLUG
-from tests.github_app.scene import ISSUE, PULL, REPO
+from tests.github_app.scene import ISSUE, PULL, REPO, finding, reviewer
 from tests.support.http import Response
 from tests.support.model_server import calls
 
@@ -75,12 +76,54 @@ def test_only_this_repository_is_in_reach_and_only_to_read(deliver, scene, githu
     assert [[repo.slug for repo in repos] for repos in github.grants.values()] == [[REPO]]
 
 
-def test_a_failure_is_reported_without_the_models_address(deliver, scene, model):
+def test_a_failure_is_reported_without_the_providers_words(deliver, scene, model):
     model.will(Response(400, {"error": {"message": f"{model.url} is out of order"}}))
     deliver(scene.comment("@premerge why?"))
     (reply,) = scene.replies()
-    assert "failed" in reply and "out of order" in reply
+    assert "failed" in reply and "out of order" not in reply
     assert model.origin not in reply
+
+
+def test_a_model_that_is_down_is_tried_again_later(deliver, scene, github, model):
+    down = Response(503, {"error": {"message": "out of order"}}, {"Retry-After": "0"})
+    model.otherwise = lambda _: "Back." if len(model.requests) > 8 else down
+    deliver(scene.comment("@premerge why?"))
+    (reply,) = scene.replies()
+    assert reply.endswith("Back.")
+
+
+@pytest.mark.parametrize(
+    ("fix", "in_thread", "offered"),
+    [("    return 1", True, True), ("return (", True, False), ("    return 1", False, False)],
+)
+def test_a_suggestion_in_a_reply_is_checked(deliver, scene, model, fix, in_thread, offered):
+    model.will(f"Try:\n\n```suggestion\n{fix}\n```")
+    deliver((scene.line_comment if in_thread else scene.review)("@premerge mend it"))
+    (reply,) = [one["body"] for one in scene.inline] + scene.replies(PULL)
+    assert fix in reply
+    assert ("```suggestion" in reply, "not offered" in reply) == (offered, not offered)
+
+
+def test_a_forks_author_may_ask_in_our_threads_within_a_cap(deliver, scene, github, model):
+    model.otherwise = reviewer(finding())
+    deliver(scene.comment("@premerge review", PULL))
+    ours, theirs = scene.thread("Off by one"), scene.line_comment("Hm.")[1]["comment"]["id"]
+    model.requests.clear()
+    model.otherwise = lambda _: "Because."
+
+    def ask(text, thread=ours, by="author"):
+        sent = scene.line_comment(f"@premerge {text}", by, in_reply_to_id=thread)
+        deliver(sent)
+        scene.delete(sent)  # which does not bring a question back
+
+    ask("why?", theirs)
+    ask("why?", by="stranger")
+    ask("review")
+    for _ in range(AUTHORS_QUESTIONS + 1):
+        ask("why?")
+    refused, *answered, capped = (one["body"] for one in scene.inline[1:])
+    assert "needs write permission" in refused and "After 10 questions" in capped
+    assert len(answered) == len(model.requests) == AUTHORS_QUESTIONS - 1
 
 
 def test_a_long_answer_is_split(deliver, scene, model):

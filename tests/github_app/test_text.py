@@ -10,7 +10,6 @@ from markdown_it import MarkdownIt
 
 from app.doors.github_app.mentions import request_in, understood
 from app.doors.github_app.safe_text import bodies, inert
-from app.jobs.job import Job
 
 
 @pytest.mark.parametrize(
@@ -78,8 +77,7 @@ def test_what_is_no_mention(text):
     ],
 )
 def test_review_and_help_need_no_slash(asked, is_pull, meaning):
-    job = Job.model_construct(repo="a/b", number=2, is_pull=is_pull)
-    assert understood(asked, job) == meaning
+    assert understood(asked, "a/b", 2 if is_pull else None) == meaning
 
 
 class Rendered(HTMLParser):
@@ -133,6 +131,12 @@ def test_long_text_is_split_and_all_kept(line, fence):
     assert len(parts) > 1
     assert all(len(part.encode()) <= 60_000 and part.startswith(fence) for part in parts)
     assert re.findall(r"(?m)^\d+", "\n".join(parts)) == [str(number) for number in range(1500)]
+
+
+def test_no_secret_and_no_mark_of_ours_survives_even_in_code():
+    token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
+    (body,) = bodies(f"```\n{token}\n<!-- premerge:v1 summary -->\n```")
+    assert token not in body and "<!-- premerge:" not in body
 
 
 def test_one_endless_word_is_split():

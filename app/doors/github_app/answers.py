@@ -1,4 +1,4 @@
-"""Doing what a job asks, up to the texts and anchors that GitHub takes. Nothing is posted here."""
+"""Doing what a job asks. A reply is handed back, to be stored before it is posted."""
 
 import asyncio
 import logging
@@ -9,33 +9,35 @@ from pydantic import BaseModel
 from app.agent import slash
 from app.agent.events import Activity, Failure, Question, Text
 from app.agent.turn import Agent
-from app.doors.github_app import safe_text
+from app.doors.github_app import checking, safe_text
 from app.doors.github_app.admission import Task
 from app.doors.github_app.mentions import understood
+from app.doors.github_app.posts import will_pass
+from app.doors.github_app.pull import report
+from app.doors.github_app.pull.history import History, Ignore
+from app.doors.github_app.pull.remarks import Remark
+from app.doors.github_app.suggestions import vetted
 from app.doors.github_app.thread import Thread
-from app.jobs.job import Job
+from app.jobs.job import CHECKS, LOOKS, Later
+from app.jobs.leases import LeaseLost
 from app.runtime import Runtime
+from app.store import DATABASE_FAILURES
 from skills.context import Context
-from skills.core.markdown import code, fence, plain
-from skills.core.paging import Json
+from skills.core.markdown import paragraphs, plain
 from skills.core.secrets import redact
 from skills.core.workers import in_thread
 from skills.errors import SkillError
-from skills.review import markdown
-from skills.review.results import ReportedFinding, Review
-from skills.tools.review import review_changes
+from skills.github.client import GitHubError
 
 log = logging.getLogger("premerge.app")
 
+MODEL_PAUSES = (15, 60, 300, 900)
+"""Seconds before each new try, while the model is down."""
 _LONGEST_SECONDS = 3600
-
-
-class Remark(BaseModel, frozen=True):
-    fingerprint: str
-    inline: Json | None
-    """The inline comment, if the diff has a place for it."""
-    prose: list[str]
-    """The same for the review's body, in parts if it is very long."""
+_HOW_TO_IGNORE = (
+    "Nothing was closed. In a finding's thread, write `@premerge ignore` and your reason. A "
+    "finding that has no thread shows an id, which goes before the reason."
+)
 
 
 class ReviewDraft(BaseModel, frozen=True):
@@ -44,73 +46,82 @@ class ReviewDraft(BaseModel, frozen=True):
     remarks: list[Remark]
 
 
-def draft_of(result: Review) -> ReviewDraft:
-    return ReviewDraft(
-        commit=result["head"],
-        summary=safe_text.bodies(markdown.render(result, findings=[])),
-        remarks=[_remark(finding) for finding in result["findings"]],
-    )
-
-
-def _remark(finding: ReportedFinding) -> Remark:
-    """A suggestion is committed as it stands, so only the words around it are made inert."""
-    said = markdown.comment({**finding, "suggestion": None})
-    place = code(markdown.place(finding)) + (" (removed)" if finding["side"] == "old" else "")
-    inline, prose = safe_text.inert(said), f"{place}\n\n{said}"
-    if (fix := finding["suggestion"]) is not None:
-        inline += "\n\n" + (fence(f"{fix}\n", "suggestion") if fix else "```suggestion\n```")
-        prose += f"\n\nSuggested fix:\n\n{fence(markdown.excerpt(finding), 'diff')}"
-    anchored = finding["in_diff"] and safe_text.fits(inline)
-    return Remark(
-        fingerprint=finding["fingerprint"],
-        inline={**_anchor(finding), "body": inline} if anchored else None,
-        prose=safe_text.bodies(prose),
-    )
-
-
-def _anchor(finding: ReportedFinding) -> Json:
-    side = "LEFT" if finding["side"] == "old" else "RIGHT"
-    anchor = {"path": finding["path"], "line": finding["end_line"], "side": side}
-    if finding["line"] != finding["end_line"]:
-        anchor |= {"start_line": finding["line"], "start_side": side}
-    return anchor
-
-
 class Answer(BaseModel, frozen=True):
     """Stored, like the job."""
 
     bodies: list[str] = []
     review: ReviewDraft | None = None
+    """Only in the jobs of the first release."""
 
 
-async def answer(runtime: Runtime, thread: Thread, task: Task) -> Answer:
-    """Never raises: a failure is the answer."""
-    problem = task.problem
+async def answer(runtime: Runtime, thread: Thread, task: Task, tries: int = 0) -> Answer:
+    """A failure is the answer, unless it may pass. `tries` counts the earlier `Later`s."""
+    job, problem = thread.job, task.problem
+    pause = MODEL_PAUSES[tries] if tries < len(MODEL_PAUSES) else None
     try:
         async with asyncio.timeout(_LONGEST_SECONDS):
             if problem is None:
-                return await _answer(runtime, thread, task.request)
+                text = task.refusal or await _answer(runtime, thread, task.request, pause)
+                return Answer(bodies=await in_thread(safe_text.bodies, text) if text else [])
+    except report.Closed as error:
+        return Answer(bodies=[] if job.kind in LOOKS else safe_text.bodies(plain(str(error))))
     except SkillError as error:
+        if isinstance(error, LeaseLost) or (isinstance(error, GitHubError) and will_pass(error)):
+            raise
         problem = str(error)
     except TimeoutError:
         problem = f"It was stopped after {_LONGEST_SECONDS // 60} minutes."
+    except (Later, *DATABASE_FAILURES):
+        raise
     except Exception:
-        log.exception("job crashed", extra={"delivery": thread.job.delivery})
+        log.exception("job crashed", extra={"delivery": job.delivery})
         problem = "The fault is in premerge itself. Its log has the details."
-    return Answer(bodies=safe_text.bodies(_failure(runtime, problem)))
+    log.warning("job failed", extra={"delivery": job.delivery, "why": problem})
+    # Nobody asked, so it is not said at every push. The summary still names its own commit.
+    unasked = job.kind in (*LOOKS, *CHECKS) and job.kind != "opened"
+    return Answer(bodies=[] if unasked else safe_text.bodies(_failure(runtime, problem)))
 
 
-async def _answer(runtime: Runtime, thread: Thread, request: str) -> Answer:
+async def _answer(runtime: Runtime, thread: Thread, request: str, pause: float | None) -> str:
+    job, token = thread.job, thread.place.github.token or ""
+    if job.kind in CHECKS:
+        await checking.check(runtime.commenter(token, job.repo), thread)
+        return ""
+    ctx = runtime.commenter(
+        token, job.repo, f"refs/pull/{job.number}/head" if job.is_pull else None
+    )
+    request, focus = understood(request, job.repo, job.number if job.is_pull else None)
+    if job.kind in LOOKS or (job.is_pull and request == "/review"):
+        wish = report.Wish(ctx.review_budget, focus, will_retry=bool(pause)) if request else None
+        return await _look(ctx, thread, wish, pause)
+    if job.is_pull and (ignore := Ignore.parse(request)):
+        meant = (await History.read(thread.place)).meant(ignore, job.thread_id)
+        return await _look(ctx, thread, None, None) if meant and ignore.reason else _HOW_TO_IGNORE
+    return await vetted(ctx, thread, await _turn(runtime, ctx, thread, request, pause))
+
+
+async def _look(ctx: Context, thread: Thread, wish: report.Wish | None, pause: float | None) -> str:
+    """The summary is the answer, so whoever asked gets only a reaction."""
     job = thread.job
-    head = f"refs/pull/{job.number}/head" if job.is_pull else None
-    ctx = runtime.commenter(thread.github.token or "", job.repo, head)
-    request, focus = understood(request, job)
-    if job.is_pull and request == "/review":
-        return await _review(runtime, ctx, job, focus)
-    needs_thread = runtime.model and request and not slash.split(request)
+    if wish and job.kind == "pushed":
+        await report.settle(thread.place)
+    async with thread.alone(job.source) as pull:
+        seen = await report.look(ctx, pull, wish)
+        await seen.post()
+    if pause and seen.result["coverage"]["retry"]:
+        raise Later(pause, "the model is not answering")
+    if job.kind not in LOOKS:
+        await thread.react("confused" if seen.result["coverage"]["failed_lines"] else "+1")
+    return ""
+
+
+async def _turn(
+    runtime: Runtime, ctx: Context, thread: Thread, request: str, pause: float | None
+) -> str:
+    needs_thread = runtime.public_model and request and not slash.split(request)
     question = Question(request, attachments=await thread.context() if needs_thread else ())
-    text, failure = "", None
-    turn = Agent(ctx, runtime.registry.reading, runtime.model).turn(question)
+    text = failure = ""
+    turn = Agent(ctx, runtime.registry.reading, runtime.public_model).turn(question)
     async with aclosing(turn.events()) as events:
         async for event in events:
             if isinstance(event, Text):
@@ -118,28 +129,14 @@ async def _answer(runtime: Runtime, thread: Thread, request: str) -> Answer:
             elif isinstance(event, Activity):  # the model's next words are a new paragraph
                 text = f"{text.rstrip()}\n\n"
             elif isinstance(event, Failure):
+                if event.passing and pause:
+                    raise Later(pause, event.message)
                 failure = _failure(runtime, event.message)
-    if failure:
-        text = f"{failure}\n\n{text.strip()}"
-    return Answer(bodies=await in_thread(safe_text.bodies, text.strip()))
-
-
-async def _review(runtime: Runtime, ctx: Context, job: Job, focus: str | None) -> Answer:
-    if job.kind == "pushed":
-        pull = await ctx.github.get(f"/repos/{job.repo}/pulls/{job.number}")
-        if pull["head"]["sha"] != job.head:  # a later push has a job of its own
-            return Answer()
-    result = await review_changes(ctx, source=job.source, focus=focus)
-    errors = result["coverage"].get("errors", [])
-    errors[:] = [_public(runtime, error) for error in errors]
-    return Answer(review=await in_thread(draft_of, result))
+    return paragraphs(failure, text.strip()) or "The model's answer was empty."
 
 
 def _failure(runtime: Runtime, problem: str) -> str:
-    return f"**premerge failed to finish this.** {plain(_public(runtime, problem))}"
-
-
-def _public(runtime: Runtime, message: str) -> str:
     """Errors are written for the server's owner, and threads are often public."""
     settings = runtime.settings
-    return redact(message, *settings.secrets, settings.model_url, str(settings.home))
+    public = redact(problem, *settings.secrets, settings.model_url, str(settings.home))
+    return f"**premerge failed to finish this.** {plain(public)}"

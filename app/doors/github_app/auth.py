@@ -1,6 +1,7 @@
 """Acting as the App, and as its installation on one repository. Tokens stay in memory."""
 
 import asyncio
+import contextlib
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -60,6 +61,12 @@ class App:
             self._slug = (await self.client().get("/app")).get("slug") or ""
             self._slug_expires = time.time() + _SLUG_SECONDS
         return self._slug
+
+    async def login(self) -> str | None:
+        """None if GitHub will not say. Our posts are then known by their marks alone."""
+        with contextlib.suppress(GitHubError):
+            return f"{await self.slug()}[bot]"
+        return None
 
     async def client_for(self, job: Job) -> GitHub:
         """Reaches the job's repository and no other."""

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from markdown_it.token import Token
 
 from app.doors.github_app.safe_text import CODE_SPAN, blocks, normalised
-from app.jobs.job import Job
 
 _QUOTING_TAG = re.compile(r"<(/?)(?:code|pre|tt|kbd|blockquote)\b", re.IGNORECASE)
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _HIDDEN = re.compile(rf"{CODE_SPAN.pattern}|{_HTML_COMMENT.pattern}")
 _SLASH_COMMAND = re.compile(r"/[A-Za-z]+(?:[ \t].*)?$", re.MULTILINE)
-_BARE_COMMAND = re.compile(r"review(?![\w'-])|help\W*\Z", re.IGNORECASE)
+_HELP = re.compile(r"help\W*\Z", re.IGNORECASE)
+_BARE_COMMAND = re.compile(rf"(?:review|ignore)(?![\w'-])|{_HELP.pattern}", re.IGNORECASE)
 _REVIEW = re.compile(r"(/?)review(?![\w'-])[\s,:.!]*(.*)", re.IGNORECASE | re.DOTALL)
 _SOURCE = re.compile(r"\S*(?:\w\.\.\.?\w|#\d|://)\S*|[0-9a-f]{7,64}|since:.*")
 _FILLER = re.compile(r"(?:\W|\b(?:please|thanks|this|it|the|my|pr|pull request|again)\b)*", re.I)
@@ -49,19 +49,19 @@ def _request(text: str, start: int, end: int) -> str:
     return after if _BARE_COMMAND.match(after) or not text[:start].strip() else text.strip()
 
 
-def understood(request: str, job: Job) -> tuple[str, str | None]:
+def understood(request: str, repo: str, pull: int | None) -> tuple[str, str | None]:
     """A bare `review` or `help` as its command, and what a review should focus on."""
     if not (review := _REVIEW.match(request)):
-        return "/help" if _BARE_COMMAND.match(request) else request, None
+        return "/help" if _HELP.match(request) else request, None
     slash, rest = review.groups()
     source = rest.partition("\n")[0].strip("` ")
     if source.startswith("#"):
-        source = job.repo + source
-    if _FILLER.fullmatch(rest) or (job.is_pull and source == job.source):
+        source = repo + source
+    if _FILLER.fullmatch(rest) or (pull and source == f"{repo}#{pull}"):
         return "/review", None
     if slash or _SOURCE.fullmatch(source):
         return f"/review {source}", None
-    return ("/review", rest) if job.is_pull else (request, None)
+    return ("/review", rest) if pull else (request, None)
 
 
 def _own_words(text: str) -> Iterator[tuple[int, int, str]]:

@@ -1,4 +1,4 @@
-"""Making Markdown fit to post: it pings nobody, loads nothing and fits in a comment. No I/O."""
+"""Making Markdown fit to post: it holds no secret, pings nobody, loads nothing and fits. No I/O."""
 
 import re
 from collections.abc import Iterator
@@ -7,11 +7,13 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from skills.core.paging import to_text
+from skills.core.secrets import mask, masks_in
 
 BODY_BYTES = 60_000
 """GitHub refuses a body over 65,536 characters. The rest is room for our marks."""
 
 _BREAK = "\u200b"  # a space of no width
+_OUR_MARK = "<!-- premerge:"  # in code too, or a model could be talked into forging one
 _AT = r"(?<![A-Za-z0-9])@(?![\s\u200b]|$)"
 _LIVE = re.compile(
     rf"(?P<url>https?://[\w./-]+/)@|(?P<before>{_AT}|!(?=\[)|&(?=#|commat;))|\\[\\<]|<(?=\S)"
@@ -26,8 +28,8 @@ _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
 def inert(text: str) -> str:
-    """No mention, image or HTML, and no code block left open. Code is kept as it is."""
-    text = normalised(text)
+    """No secret, mention, image or HTML, and no code block left open. Other code is kept."""
+    text = mask(normalised(text)).replace(_OUR_MARK, _OUR_MARK.replace(" ", f" {_BREAK}"))
     safe = _defuse_prose(text)
     if _is_live(safe):  # what looked like code was not, or is no longer
         safe = _defuse(text)
@@ -81,16 +83,22 @@ def _is_live(text: str) -> bool:
     )
 
 
-def fits(text: str) -> bool:
-    return len(text.encode()) <= BODY_BYTES
+def is_verbatim(text: str) -> bool:
+    """Whether it may be posted as it is, as a suggestion must be."""
+    return not masks_in(mask(text)) and _OUR_MARK not in text
 
 
-def bodies(text: str) -> list[str]:
+def fits(text: str, size: int = BODY_BYTES) -> bool:
+    return len(text.encode()) <= size
+
+
+def bodies(text: str, size: int = BODY_BYTES) -> list[str]:
     """The text as inert comments. A code block that is cut goes on in the next."""
     parts: list[str] = []
+    text = mask(text)  # before a cut could part a key from its first line
     while text or not parts:
-        length = BODY_BYTES
-        while not fits(safe := inert(head := _head(text, length))):
+        length = size
+        while not fits(safe := inert(head := _head(text, length)), size):
             length = length * 3 // 4
         parts.append(safe)
         text = text[len(head) :]

@@ -10,16 +10,17 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from dbos import DBOS, SetEnqueueOptions, SetWorkflowID
 
-from app.doors.github_app import posting
-from app.doors.github_app.admission import Task, admit
-from app.doors.github_app.answers import Answer, answer
+from app.doors.github_app.admission import Task
+from app.doors.github_app.answers import Answer
 from app.doors.github_app.auth import App
-from app.doors.github_app.thread import Thread, will_pass
-from app.jobs.job import Job
+from app.doors.github_app.posts import will_pass
+from app.doors.github_app.steps import Steps
+from app.jobs.job import Job, Later
 from app.jobs.leases import LeaseLost, Leases
 from app.runtime import Runtime
 from app.store import DATABASE_FAILURES, database_fault
@@ -48,7 +49,7 @@ class Workflows:
     def __init__(
         self, runtime: Runtime, app: App, leases: Leases, die: Callable[[Exception], None]
     ) -> None:
-        self._runtime, self._app, self._leases = runtime, app, leases
+        self._app, self._steps = app, Steps(runtime, app, leases)
         self._admissions: defaultdict[int | None, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(_ADMISSIONS_AT_ONCE)
         )
@@ -88,7 +89,7 @@ class Workflows:
 
         async def attempt() -> Json | None:
             async with self._admissions[job.installation]:
-                if task := await admit(self._app, job):
+                if task := await self._steps.admit(job):
                     return task.model_dump()
             log.info("nothing to do", extra={"delivery": job.delivery})
             return None
@@ -97,18 +98,21 @@ class Workflows:
 
     async def _answer(self, stored: Json, task: Json) -> Json | None:
         job = Job.model_validate(stored)
-        github = await self._persist(job, lambda: self._app.client_for(job))
-        if github is None:
-            return None
-        made = await answer(self._runtime, Thread(github, job), Task.model_validate(task))
-        return made.model_dump()
+        tries = 0
+        while True:
+            attempt = partial(self._steps.answer, job, Task.model_validate(task), tries)
+            try:
+                made = await self._persist(job, attempt)
+                return made.model_dump() if made else None
+            except Later as later:
+                await asyncio.sleep(later.seconds)
+                tries += 1
 
     async def _post(self, stored: Json, made: Json) -> None:
         job = Job.model_validate(stored)
 
         async def attempt() -> None:
-            thread = Thread(await self._app.client_for(job), job)
-            await posting.post(self._leases, thread, Answer.model_validate(made))
+            await self._steps.post(job, Answer.model_validate(made))
             log.info("answered", extra={"delivery": job.delivery, "source": job.source})
 
         await self._persist(job, attempt)
@@ -122,6 +126,8 @@ class Workflows:
             except (GitHubError, LeaseLost, *DATABASE_FAILURES) as error:
                 about = {"delivery": job.delivery, "why": database_fault(error)}
                 refusal = error if isinstance(error, GitHubError) else None
+            except Later:
+                raise
             except Exception:
                 log.exception("job given up", extra={"delivery": job.delivery})
                 return None
