@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skills.errors import NotAllowed, SkillError
+from skills.git.process import run_git_now
 from skills.git.repo import Repo, bare_around, work_tree_around
 
 SLUG = re.compile(r"[A-Za-z0-9][\w-]{0,38}/(?!\.\.?(?![\w.-]))[\w.-]{1,100}", re.ASCII)
@@ -77,6 +78,7 @@ class Workspace:
             if repo and self.holds(repo):
                 if not path.exists():
                     raise SkillError(f"{name} does not exist.")
+                self.check_not_ignored(repo, name)
                 return repo
         if not self.under_roots(path):
             raise self.outside(name, path)
@@ -97,15 +99,18 @@ class Workspace:
             raise NotAllowed(f"{name} is in PREMERGE_HOME, which skills never touch.")
         return path
 
-    async def file(self, name: str, repo_path: str | None = None) -> Path:
+    async def file(self, name: str, repo_path: str | None = None, *, follow: bool = True) -> Path:
         """A file that skills may read or write; it need not exist.
 
         A relative name starts at the top of the repository. Symbolic links are followed
-        before anything is checked.
+        before anything is checked; without `follow`, a link at the end is itself the file.
         """
         if slug := self.slug_of(repo_path):
             self.check_slug(slug, write=True)
-        path = self.owner_path(name, self.local_repo(repo_path).path if repo_path else None)
+        base, given = self.local_repo(repo_path).path if repo_path else None, Path(name)
+        unfollowed = self.owner_path(str(given.parent), base) / given.name
+        is_link = not follow and "\0" not in name and unfollowed.is_symlink()
+        path = unfollowed if is_link else self.owner_path(name, base)
         repo = work_tree_around(path.parent)
         in_repo = repo is not None and self.holds(repo)
         if not in_repo and not (self.loose_files and self.under_roots(path)):
@@ -113,10 +118,25 @@ class Workspace:
         if bare_around(path.parent) or any(_is_dot_git(part) for part in path.parts):
             raise NotAllowed(f"{name} is in a git directory, which only git may touch.")
         if repo:
+            self.check_not_ignored(repo, name)
             inner = f"./{path.relative_to(repo.path).as_posix()}"
             if (await repo.git("check-ignore", "-q", "--", inner, ok=(0, 1))).code == 0:
                 raise NotAllowed(f"{name} is ignored by git. Skills do not touch ignored files.")
         return path
+
+    def check_not_ignored(self, repo: Repo, name: str) -> None:
+        """A clone in an ignored folder is ignored files, unless the owner started there."""
+        inner = repo
+        while inner.path not in (*self.roots, Path(self.default_repo or "")):
+            outer = work_tree_around(inner.path.parent)
+            if outer is None or outer.path == inner.path or not self.holds(outer):
+                return
+            if outer.common_dir != inner.common_dir and _ignores(outer, inner.path):
+                raise NotAllowed(
+                    f"{name} is in a folder that git ignores, and skills do not touch ignored "
+                    f"files. To use that clone, start premerge with --root {inner.path}"
+                )
+            inner = outer
 
     def under_roots(self, path: Path) -> bool:
         return any(path.is_relative_to(root) for root in self.roots)
@@ -141,6 +161,12 @@ class Workspace:
         default = Path(self.default_repo or "")
         start = base or (default if default.is_absolute() else Path.cwd())
         return start / os.path.expanduser(name)  # noqa: PTH111 - pathlib raises on unknown users
+
+
+def _ignores(repo: Repo, folder: Path) -> bool:
+    pinned = {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": str(repo.path)}
+    inner = f"./{folder.relative_to(repo.path).as_posix()}"
+    return run_git_now(repo.path, "check-ignore", "-q", "--", inner, env=pinned).code == 0
 
 
 def _folded(path: Path) -> Path:

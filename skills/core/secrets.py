@@ -38,6 +38,7 @@ _LABELLED = (
     ("slack-webhook", r"hooks\.slack\.com/services/(T\w+/B\w+/\w{20,})"),
     ("aws-secret", r"""_ACCESS_KEY[\\"' ]*[=:][\\"' ]*([A-Za-z0-9/+]{40})(?![\w/+])"""),
     ("aws-secret", r"""_access_key[\\"' ]*[=:][\\"' ]*([A-Za-z0-9/+]{40})(?![\w/+])"""),
+    ("private-key", r" @@ ([A-Za-z0-9+/]{64,76})\r?\n"),  # git took a key's line for a heading
     ("azure-key", r"AccountKey=([A-Za-z0-9/+]{86}==)"),
     ("password", r"://[\w.%+-]{0,99}:(?=[^@\s]{0,200}\d)([\w.~!%^&*+=-]{10,200})@"),
 )
@@ -121,14 +122,34 @@ def mask(text: str, path: str = "") -> str:
     Give `path` where the text is whole lines of that file: of a key or environment file only
     the names of the settings are left. Otherwise the text never grows, so a page stays a page.
     """
-    if path and (kind := secret_file(path)):
-        return re.sub(r"[^\r\n]+", lambda line: _masked_line(line[0], kind), text)
+    if path and (file := secret_file(path)):
+        return re.sub(r"[^\r\n]+", lambda line: _masked_line(line[0], file), text)
     parts, at = [], 0
     for start, end, kind, _ in _spans(text):
         fitting = (one for one in (f"[masked:{kind}]", "[masked:*]") if len(one) <= end - start)
         parts += [text[at:start], next(fitting, "*" * (end - start))]
         at = end
     return "".join([*parts, text[at:]]) if parts else text
+
+
+def mask_diff(diff: str, path: str, parents: int = 1) -> str:
+    """The same for one file's diff, whose hunks may begin anywhere in a key."""
+    start = found.start() if (found := re.search(r"(?m)^@@", diff)) else len(diff)
+    hunks = diff[start:]
+    if secret_file(path):
+        line = rf"(?m)^(@+ [^@]*@+|[-+ ]{{{parents}}})(.*)"
+        hunks = re.sub(line, lambda found: found[1] + mask(found[2], path), hunks)
+    elif PRIVATE_KEY in hunks:
+        hunks = mask_key_lines(hunks)
+    # A removed secret must not look like the one that replaces it.
+    told_apart = r"(?m)^-.*\[masked:.*"
+    hunks = re.sub(told_apart, lambda old: old[0].replace("[masked:", "[masked:old-"), mask(hunks))
+    return diff[:start] + hunks
+
+
+def mask_key_lines(text: str) -> str:
+    """For lines out of their context, from a file that is known to hold a private key."""
+    return re.sub(r"[A-Za-z0-9][A-Za-z0-9+/]{58,}=*", "[masked:private-key]", mask(text))
 
 
 def mask_all(value: T) -> T:

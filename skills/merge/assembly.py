@@ -23,6 +23,8 @@ class Draft:
     kept: list[tuple[range, int]] = field(default_factory=list)
     """Each stretch of the original that stays, and by how many rows it has moved."""
     assumed: list[str] = field(default_factory=list)
+    inferred: bool = False
+    """Lines that the edit does not show were changed."""
 
 
 def assemble(sides: Sides, placements: Sequence[Placement]) -> Draft:
@@ -64,6 +66,7 @@ class _Writer:
         if below and needs_comma(self.sides, below):
             self.lines[-1] = with_comma(self.lines[-1])
             self.draft.assumed.append(f"Line {original.number(stop - 1)} gets a comma.")
+            self.draft.inferred = True
         self._blanks(stop, last)
 
     def write(self, placement: Placement) -> None:
@@ -143,6 +146,7 @@ class _Writer:
         for at in rows:
             self.lines[at] = shifted(self.lines[at], by, original.uses_tabs)
         self.draft.touched.append(rows)
+        self.draft.inferred = True
         self.draft.assumed.append(
             f"Lines {original.number(moved[0])}-{original.number(moved[-1])} are kept "
             f"{'inside the new block' if by > 0 else 'without their old block'}, and reindented."

@@ -248,18 +248,18 @@ def omissions(sides: Sides, placement: Placement) -> Iterator[str]:
     for added, gone in changes:
         if (stand_in := _stand_in(sides, added, gone)) is not None:
             text = quoted(sides.edit.texts[stand_in])
-            yield f"has {text} in place of {_lines(sides, gone)}. {_SAY_WHICH}"
+            yield f"has {text} in place of {sides.original.named(gone)}. {_SAY_WHICH}"
         if (
             len(gone) - len(added) > _MOST_OMITTED
             or _leans_on_revision(sides, placement, added, gone)
             or _joins_blocks(sides, placement, added, gone)
         ):
-            yield f"leaves out {_lines(sides, gone)}. {_SAY_WHICH}"
+            yield f"leaves out {sides.original.named(gone)}. {_SAY_WHICH}"
     if lost := _forgotten_definitions(sides, placement, changes):
         first = f"{quoted(sides.original.texts[lost[0]])} on line {sides.original.number(lost[0])}"
         yield f"leaves out {len(lost)} definition(s), from {first}. {_SAY_WHICH}"
     if _is_file_but_for_imports(sides, placement):
-        yield f"is the whole file but for {_lines(sides, range(placement.start))}. {_SAY_WHICH}"
+        yield f"is the whole file but for {sides.original.named(range(placement.start))}. {_SAY_WHICH}"
 
 
 def _stand_in(sides: Sides, added: range, gone: range) -> int | None:
@@ -356,8 +356,3 @@ def _is_file_but_for_imports(sides: Sides, placement: Placement) -> bool:
     skipped = sides.original.texts[: placement.start]
     few = 0 < len(skipped) * 4 < len(sides.edit)
     return few and all(map(imports, [*skipped, sides.edit.texts[0]]))
-
-
-def _lines(sides: Sides, lines: range) -> str:
-    first, last = sides.original.number(lines[0]), sides.original.number(lines[-1])
-    return f"line {first}" if first == last else f"lines {first}-{last}"

@@ -1,13 +1,17 @@
 """Merging by alignment: the one reading of the edit that stands clear of all others, or none."""
 
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
+from skills.code.syntax import SyntaxProblem
 from skills.merge import refusals
 from skills.merge.align.readings import Reading, plausible_readings
 from skills.merge.align.sides import Sides
 from skills.merge.assembly import Draft, assemble
 from skills.merge.doubts import first_doubt
+from skills.merge.foreign import refuse_other_forms, refuse_over_conflicts
+from skills.merge.gate import unproved
 from skills.merge.implied import (
     named_removals,
     possible_moves,
@@ -23,28 +27,26 @@ from skills.merge.text.outline import Document, Outline
 _RIVALS_PARSED = 4
 
 
-def merge(original: str, edit: str, path: str | None = None) -> Merged:
-    """Raises `MergeRefused`."""
+def merge(original: str, edit: str, path: str | None = None, span: range | None = None) -> Merged:
+    """The best reading, proved or not. `span` is the part of `original` that the edit is for.
+
+    Raises `MergeRefused` if no reading stands clear of the others.
+    """
     check_size("The original", len(original))
     check_size("The edit", len(edit))
     if not edit.strip():
         raise MergeRefused("The edit is empty. Give the changed lines with their context.")
-    merger = _Merger(original, path)
-    outline = Outline(merger.document.lines)
-    lines = snippet_lines(edit, outline)
-    removals = dict(named_removals(lines, outline))
-    assumed = [f"The note removes {_named(outline, header)}." for header in removals.values()]
-    if removals:
-        lines = [line for row, line in enumerate(lines) if row not in removals]
-        outline = Outline(without(outline, list(removals.values())))
+    merger = _Merger(original, path, span)
+    refuse_other_forms(edit, merger.outline)
     try:
-        merged = merger.aligned(outline, lines)
+        merged = merger.read(edit)
     except MergeRefused:
-        shown = Outline(lines)
-        if not (other := merger.with_moves(outline, shown) or merger.as_excerpts(outline, shown)):
-            raise
-        merged = other
-    return Merged(merged.text, (*assumed, *merged.assumed))
+        refuse_over_conflicts(original, None)
+        raise
+    refuse_over_conflicts(original, merged.text)
+    if merged.text == original:
+        raise refusals.no_change()
+    return merged
 
 
 def _named(outline: Outline, header: int) -> str:
@@ -52,9 +54,26 @@ def _named(outline: Outline, header: int) -> str:
 
 
 class _Merger:
-    def __init__(self, text: str, path: str | None) -> None:
-        self.text, self.path = text, path
-        self.document = Document.of(text)
+    def __init__(self, text: str, path: str | None, span: range | None) -> None:
+        self.text, self.path, self.is_fragment = text, path, span is not None
+        self.document = Document.of(text, span)
+        self.outline = self.document.outline()
+
+    def read(self, edit: str) -> Merged:
+        outline = self.outline
+        lines, doubts = snippet_lines(edit, outline)
+        if removals := dict(named_removals(lines, outline)):
+            doubts += [f"The note removes {_named(outline, at)}." for at in removals.values()]
+            lines = [line for row, line in enumerate(lines) if row not in removals]
+            outline = without(outline, list(removals.values()))
+        try:
+            merged = self.aligned(outline, lines)
+        except MergeRefused:
+            shown = Outline(lines)
+            if not (other := self.with_moves(outline, shown) or self.as_excerpts(outline, shown)):
+                raise
+            merged = other
+        return merged.doubting(*doubts)
 
     def aligned(self, original: Outline, lines: list[str], *, loosely: bool = True) -> Merged:
         """`loosely`: a comment that may be a marker is one, unless it would stand for nothing."""
@@ -77,20 +96,25 @@ class _Merger:
             raise refusals.ambiguous(sides, best, [rival for rival, _ in differing])
         if doubt := first_doubt(sides, best.placements):
             raise refusals.doubted(sides, best, *doubt)
-        if error := self._error(original, draft):
+        error = self._error(original, draft)
+        if error and (error.exact or best.depth):
             raise refusals.broken_by(sides, best, error)
-        return Merged(self.document.text(draft.lines), tuple(draft.assumed))
+        merged = Merged(
+            self.document.text(draft.lines), tuple(draft.assumed), proved=not draft.inferred
+        )
+        doubts = unproved(sides, best.placements, is_fragment=self.is_fragment)
+        return _despite(error, merged.doubting(*doubts))
 
     def with_moves(self, original: Outline, edit: Outline) -> Merged | None:
         """The merge in which definitions move, if all ways to see the move give the same text."""
         choices = possible_moves(edit, original)
         results = []
         for moved in choices:
-            rest = Outline(without(original, [one.old for one in moved]))
+            rest = without(original, [one.old for one in moved])
             with suppress(MergeRefused):
                 merged = self.aligned(rest, written_out(edit, original, moved))
                 said = (f"The edit moves {_named(original, one.old)}." for one in moved)
-                results.append(Merged(merged.text, (*said, *merged.assumed)))
+                results.append(merged.doubting(*said))
         return results[0] if len({result.text for result in results}) == 1 else None
 
     def as_excerpts(self, original: Outline, edit: Outline) -> Merged | None:
@@ -99,7 +123,7 @@ class _Merger:
             with suppress(MergeRefused):
                 merged = self.aligned(original, lines)
                 said = "The edit has no markers; the code between its definitions is kept."
-                return Merged(merged.text, (said, *merged.assumed))
+                return merged.doubting(said)
         return None
 
     def _unaligned(self, original: Outline, edit: Outline, has_markers: bool) -> Merged:
@@ -111,14 +135,22 @@ class _Merger:
                 raise MergeRefused(
                     "The original is empty, so the edit's markers stand for nothing."
                 )
-        if error := self._error(original, Draft(lines)):
+        if (error := self._error(original, Draft(lines))) and error.exact:
             raise refusals.broken(error)
-        return Merged(self.document.text(lines))
+        return _despite(error, Merged(self.document.text(lines), proved=True))
 
-    def _error(self, original: Outline, draft: Draft) -> str | None:
-        traceable = draft.touched and original.lines is self.document.lines
+    def _error(self, original: Outline, draft: Draft) -> SyntaxProblem | None:
+        traceable = draft.touched and original is self.outline and not self.is_fragment
         changed = excerpt(original, draft) if traceable else ""
         return added_error(self.text, self.document.text(draft.lines), self.path, changed)
+
+
+def _despite(error: SyntaxProblem | None, merged: Merged) -> Merged:
+    """A grammar also rejects some valid code, so its complaint is only a doubt."""
+    if error is None:
+        return merged
+    doubt = f"The result may have a syntax error ({error})."
+    return replace(merged, suspect=not merged.proved).doubting(doubt)
 
 
 def _has_idle_guess(sides: Sides, reading: Reading) -> bool:

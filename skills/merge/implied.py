@@ -199,8 +199,8 @@ def _named(note: str, original: Outline) -> list[int]:
     return definitions or [index for index, _ in found if not original.widths[index]]
 
 
-def without(original: Outline, headers: list[int]) -> list[str]:
-    """The original's lines less these statements, their comments and one gap beside each."""
+def without(original: Outline, headers: list[int]) -> Outline:
+    """The original less these statements, their comments and one gap beside each."""
     gone: set[int] = set()
     for header in headers:
         start, stop = original.lead(header), original.stop(header)
@@ -213,4 +213,5 @@ def without(original: Outline, headers: list[int]) -> list[str]:
         else:
             last += below
         gone.update(range(first, last + 1))
-    return [line for row, line in enumerate(original.lines) if row not in gone]
+    rows = [row for row in range(len(original.lines)) if row not in gone]
+    return Outline([original.lines[row] for row in rows], [original.numbers[row] for row in rows])

@@ -41,6 +41,7 @@ async def ask(model: Model, region: Region) -> str:
     question = f"<code>\n{code}\n</code>\n\n<edit>\n{edit}\n</edit>"
     question = question.encode(errors="backslashreplace").decode()
     needed = window_cost(_INSTRUCTIONS) + 2 * window_cost(question) + _FRAMING_TOKENS
+    await model.ready()
     if needed > model.window:
         raise MergeRefused(
             f"the region needs about {needed:,} tokens, and its window has {model.window:,}"
@@ -52,13 +53,15 @@ async def ask(model: Model, region: Region) -> str:
         raise MergeRefused(str(error).rstrip(".")) from error
 
 
-def merged_with(answer: str, region: Region, original: str, path: str | None) -> Merged:
+def merged_with(
+    answer: str, region: Region, original: str, path: str | None, span: range | None = None
+) -> Merged:
     """The whole text with the answer in the region's place. Raises `MergeRefused` on any fault."""
     code = Outline(region.code)
     check = _Check(code, read_snippet(region.edit, code), Outline(_code_in(answer)))
     if fault := next(check.faults(), None):
         raise MergeRefused(fault)
-    text = Document.of(original).text([*region.before, *check.lines(), *region.after])
+    text = Document.of(original, span).text([*region.before, *check.lines(), *region.after])
     if error := added_error(original, text, path):
         raise MergeRefused(f"it has a syntax error ({error})")
     return Merged(text, region.assumed)

@@ -1,6 +1,6 @@
 """How a merge ends: with a text, or with a refusal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NotRequired, TypedDict
 
 from skills.errors import SkillError
@@ -16,6 +16,13 @@ class Merged:
     text: str
     assumed: tuple[str, ...] = ()
     """Each inference that the edit's own context does not prove, as a sentence."""
+    proved: bool = False
+    """It is of a kind that is measured to be right, and may be written unasked."""
+    suspect: bool = False
+    """A grammar complains of it, and not even its place is proved."""
+
+    def doubting(self, *doubts: str) -> "Merged":
+        return replace(self, assumed=(*self.assumed, *doubts), proved=self.proved and not doubts)
 
 
 @dataclass(frozen=True)
@@ -31,12 +38,21 @@ class Region:
 
 class Edited(TypedDict):
     method: Literal["aligned", "model"]
+    proved: bool
     assumed: list[str]
     diff: str
     file_path: NotRequired[str]
     written: NotRequired[bool]
+    undo_id: NotRequired[str]
     diff_cut_short: NotRequired[str]
     merged_code: NotRequired[str]
+
+
+class Written(TypedDict):
+    path: str
+    diff: str
+    undo_id: str
+    note: NotRequired[str]
 
 
 class MergeRefused(SkillError):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from skills.code.syntax import SyntaxProblem
 from skills.merge.align.placement import Placement
 from skills.merge.align.readings import Reading
 from skills.merge.align.sides import Sides
@@ -49,14 +50,22 @@ def ambiguous(sides: Sides, best: Reading, rivals: Sequence[Reading]) -> MergeRe
     return _about(sides, best, [options[0].part for options in disputed], lines, reason)
 
 
-def broken(error: str) -> MergeRefused:
+def no_change() -> MergeRefused:
+    return MergeRefused(
+        "Not merged: the edit changes nothing. Each of its lines is there already, or is read as "
+        "a marker. Lines that it leaves out at its start or end are kept: to delete those, or to "
+        "change only spacing, use replace_text."
+    )
+
+
+def broken(error: SyntaxProblem) -> MergeRefused:
     return MergeRefused(
         f"Not merged: the result would have a syntax error ({error}). Check the edit's brackets "
         f"and indentation. {ADD_CONTEXT}"
     )
 
 
-def broken_by(sides: Sides, reading: Reading, error: str) -> MergeRefused:
+def broken_by(sides: Sides, reading: Reading, error: SyntaxProblem) -> MergeRefused:
     refusal, placements = broken(error), reading.placements
     refusal.region = region_around(sides, placements, sides.snippet.parts, _span(placements))
     return refusal

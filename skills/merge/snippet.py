@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from skills.merge.markers import expand, is_marker, may_be_marker
+from skills.merge.outcome import quoted
 from skills.merge.text.names import name_of
 from skills.merge.text.outline import TAB, Outline, indentation, is_comment, width_of
 
@@ -58,17 +59,20 @@ def _written(marker: Marker | None) -> list[str]:
     ] * marker.blanks_after
 
 
-def snippet_lines(edit: str, original: Outline) -> list[str]:
-    """The edit's lines: unfenced, indented as the original is, with no marker inside a line."""
+def snippet_lines(edit: str, original: Outline) -> tuple[list[str], list[str]]:
+    """Unfenced, indented as the original is, with no marker inside a line; and any doubts."""
     lines = _unfenced(re.split(r"\r?\n", edit.removeprefix("\ufeff")), original)
-    expanded = []
+    expanded, doubts = [], []
     for line in lines:
         text = line.strip()
         dotted = (
             ("..." in text or "…" in text) and text not in original.known and not is_marker(text)
         )
-        expanded += expand(line, original) if dotted and len(line) < _LONGEST else [line]
-    return _in_style_of(original, expanded)
+        read = expand(line, original) if dotted and len(line) < _LONGEST else [line]
+        if read != [line]:
+            doubts.append(f"The marker inside {quoted(text)} is filled in from the original.")
+        expanded += read
+    return _in_style_of(original, expanded), doubts
 
 
 def read_snippet(lines: list[str], original: Outline, *, loosely: bool = True) -> Snippet:

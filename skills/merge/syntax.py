@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice, pairwise
 
 from skills.code.languages import language_of
-from skills.code.syntax import is_fragment, new_syntax_error, syntax_error
+from skills.code.syntax import SyntaxProblem, is_fragment, new_syntax_error, syntax_error
 from skills.merge.assembly import Draft
 from skills.merge.text.outline import Outline, code_of
 
@@ -42,7 +42,9 @@ _SMALL_BLOCK = 20
 _DEEPEST = 80
 
 
-def added_error(before: str, after: str, path: str | None, excerpt: str = "") -> str | None:
+def added_error(
+    before: str, after: str, path: str | None, excerpt: str = ""
+) -> SyntaxProblem | None:
     """What is wrong with `after` and was not with `before`.
 
     `excerpt` is the part of `after` that holds every change. If it parses, nothing else is read.
@@ -56,11 +58,11 @@ def added_error(before: str, after: str, path: str | None, excerpt: str = "") ->
         if not (error := problem(after, name)):
             return None
         if not problem(before, name):
-            return str(error)
+            return error
     if path and named and (error := new_syntax_error(before, after, path)):
-        return str(error)
+        return error
     if candidates and _open_braces(after) != _open_braces(before) == 0:
-        return "its braces do not balance"
+        return SyntaxProblem(after.count("\n"), "its braces do not balance")
     return None
 
 

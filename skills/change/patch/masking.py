@@ -8,7 +8,7 @@ from pathlib import Path
 from skills.change.patch.lines import Lines, Reader, blocks
 from skills.change.patch.parts import FileDiff
 from skills.core.caches import cache_file, cache_path
-from skills.core.secrets import PRIVATE_KEY, mask, secret_file
+from skills.core.secrets import PRIVATE_KEY, mask_diff, secret_file
 
 
 def masked_lines(lines: Lines, files: Sequence[FileDiff], folder: Path) -> Lines:
@@ -54,13 +54,7 @@ def _rewritten(reader: Reader, chosen: Sequence[FileDiff]) -> Iterator[bytes]:
             header, binary, data = reader.read(file.start, file.body).partition(b"GIT binary patch")
             yield header + binary + re.sub(rb"[^\r\n]+", b"[masked:key-file]", data)
             hunks = reader.read(file.body, file.end).decode(errors="surrogateescape")
-            yield _masked(hunks, file).encode(errors="surrogateescape")
+            yield mask_diff(hunks, _secret_name(file), file.parents).encode(
+                errors="surrogateescape"
+            )
             at = reader.offsets[file.end]
-
-
-def _masked(hunks: str, file: FileDiff) -> str:
-    if name := _secret_name(file):
-        line = rf"(?m)^(@+ [^@]*@+|[-+ ]{{{file.parents}}})(.*)"
-        hunks = re.sub(line, lambda found: found[1] + mask(found[2], name), hunks)
-    # A removed secret must not look like the one that replaces it.
-    return re.sub(r"(?m)^-.*", lambda old: old[0].replace("[masked:", "[masked:old-"), mask(hunks))

@@ -30,6 +30,7 @@ _FIRST_ARGUMENT = re.compile(r"""[^(]+\((?:"[^"]*"|'[^']*'|[^,()'"])+,""")
 _TYPED_METHOD = re.compile(
     r"(?!(?:def|func|function|fn|pub|export|async)\b)[^(=]+ \w+\(\w[^ ,:)]* \w"
 )
+ONLY_STATEMENT = "it is the block's only statement, with one literal changed"
 _SAME_EDGE = "they are alike, at the same end of the file"
 
 
@@ -155,7 +156,7 @@ class _Judge:
             alike = score >= 55 or shared_words(new, old) > 3
             return "both comment on the same line" * (alike and self._same_neighbour(at, 1))
         if self._only_statement(at) and words.one_literal_differs(new, old):
-            return "it is the block's only statement, with one literal changed"
+            return ONLY_STATEMENT
         if all(len(text) > 6 and text[:3] == text[-3:] == '"""' for text in (old, new)):
             return "both are the block's docstring" * self._same_neighbour(at, -1)
         if words.adds_arguments(new, old):

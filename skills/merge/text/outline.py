@@ -30,8 +30,9 @@ _BOM = "\ufeff"
 class Outline:
     """Lines are numbered here without the blank ones; `rows` leads back to the text's own."""
 
-    def __init__(self, lines: Sequence[str]) -> None:
-        self.lines = lines
+    def __init__(self, lines: Sequence[str], numbers: Sequence[int] | None = None) -> None:
+        """`numbers`: the lines' own in their file, if these are only some of its lines."""
+        self.lines, self.numbers = lines, numbers or range(1, len(lines) + 1)
         stripped = [line.strip() for line in lines]
         self.rows = [row for row, text in enumerate(stripped) if text]
         self.texts = [text for text in stripped if text]
@@ -53,7 +54,11 @@ class Outline:
 
     def number(self, index: int) -> int:
         """The line number that a person would see."""
-        return self.rows[min(index, len(self) - 1)] + 1
+        return self.numbers[self.rows[min(index, len(self) - 1)]]
+
+    def named(self, lines: range) -> str:
+        first, last = self.number(lines[0]), self.number(lines[-1])
+        return f"line {first}" if first == last else f"lines {first}-{last}"
 
     def blanks_before(self, index: int) -> int:
         row = self.rows[index] if index < len(self) else len(self.lines)
@@ -208,21 +213,41 @@ class Document:
     bom: str
     newline: str
     unterminated: bool
+    before: str
+    after: str
+    """Around the lines, if they are only a span of their file."""
 
     @classmethod
-    def of(cls, text: str) -> "Document":
+    def of(cls, whole: str, span: range | None = None) -> "Document":
+        start, stop = (0, len(whole)) if span is None else (span.start, span.stop)
+        text = whole[start:stop]
         bom = _BOM if text.startswith(_BOM) else ""
         newline = "\r" if "\n" not in text and "\r" in text else "\n"
         *lines, last = text.removeprefix(bom).split(newline)
         if last:
-            lines.append(ending_like(last, lines[-1]) if lines else last)
-        return cls(lines, bom, newline, bool(last))
+            lines.append(
+                ending_like(last, lines[-1] if lines else ended_like("\n", whole, start)[:-1])
+            )
+        return cls(lines, bom, newline, bool(last), whole[:start], whole[stop:])
+
+    def outline(self) -> Outline:
+        first = self.before.count(self.newline) + 1
+        return Outline(self.lines, range(first, first + len(self.lines)))
 
     def text(self, lines: list[str]) -> str:
         body = self.newline.join(lines)
         ending = self.newline if lines else ""
-        return self.bom + (body.removesuffix("\r") if self.unterminated else body + ending)
+        ended = body.removesuffix("\r") if self.unterminated else body + ending
+        return self.before + self.bom + ended + self.after
 
 
 def ending_like(line: str, neighbour: str) -> str:
     return line + "\r" if neighbour.endswith("\r") else line
+
+
+def ended_like(part: str, text: str, at: int) -> str:
+    """With the line ending that the text has at this place."""
+    end = text.find("\n", at) if "\n" in text[at:] else text.rfind("\n")
+    if end < 0:
+        return part
+    return re.sub(r"\r?\n", "\r\n" if text[end - 1 : end] == "\r" else "\n", part)

@@ -1,0 +1,149 @@
+"""Whether a reading is proved: only kinds of placement that are measured to be right are.
+
+The gate places nothing. A kind joins it on the figures in docs/edits.md, never for one input.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from skills.merge.align.likeness import ONLY_STATEMENT
+from skills.merge.align.placement import Placement
+from skills.merge.align.sides import Sides
+from skills.merge.foreign import after_marker
+from skills.merge.outcome import quoted
+from skills.merge.text.names import defines, name_of
+from skills.merge.text.tokens import one_literal_differs
+
+_FEW = 8
+_NEARBY = 12
+_TELLING_ALONE = 5
+_LONG_CONTEXT = 4
+
+
+def unproved(sides: Sides, placements: Sequence[Placement], *, is_fragment: bool) -> list[str]:
+    """Each doubt, as a sentence. A proved reading has none."""
+    gate = _Gate(sides, placements)
+    doubts = [*gate.unmarked_ends(is_fragment)]
+    for placement in placements:
+        doubts += _markers(placement)
+        doubts += gate.ends(placement) if gate.changes(placement) else gate.idle(placement)
+    return list(dict.fromkeys(doubts))
+
+
+def _markers(placement: Placement) -> Iterator[str]:
+    for marker in filter(None, (placement.part.before, placement.part.after)):
+        if marker.is_guess or after_marker(marker.text) or set("=;").intersection(marker.text[2:]):
+            yield f"All of {quoted(marker.text)} is taken for a marker, and is not written."
+
+
+class _Gate:
+    def __init__(self, sides: Sides, placements: Sequence[Placement]) -> None:
+        self.sides, self.edit, self.original = sides, sides.edit, sides.original
+        self.placements = placements
+        self.matched = {new: old for placement in placements for new, old in placement.pairs}
+
+    def changes(self, placement: Placement) -> bool:
+        blanks, had = self.edit.blanks_before, self.original.blanks_before
+        return bool(placement.changes() or placement.revised) or any(
+            self.sides.shift(new, old) != placement.shift
+            or (new > placement.part.start and blanks(new) != had(old))
+            for new, old in placement.pairs
+        )
+
+    def unmarked_ends(self, is_fragment: bool) -> Iterator[str]:
+        """Nobody leaves out a few lines to save typing, so the edit may mean to delete them."""
+        first, last = self.placements[0], self.placements[-1]
+        for placement, marker, lines in (
+            (first, first.part.before, range(first.start)),
+            (last, last.part.after, range(last.stop, len(self.original))),
+        ):
+            few = (placement.stop - placement.start + 1) // 2 if self.changes(placement) else _FEW
+            if not self.sides.snippet.has_markers:
+                few = len(self.edit)
+            if marker is None and lines and (is_fragment or len(lines) <= few):
+                yield (
+                    f"The edit leaves out {self.original.named(lines)} with no marker, and this "
+                    "reading keeps what is there. To drop it, use replace_text."
+                )
+
+    def idle(self, placement: Placement) -> Iterator[str]:
+        """A part that changes nothing must begin or end a block that another part is in."""
+        original, shown = self.original, range(placement.start, placement.stop)
+        headers = [*shown, *(original.parent(index) for index in shown if original.closes(index))]
+        others = [other for other in self.placements if other is not placement]
+        if not any(
+            0 <= header < other.stop and other.start < original.stop(header)
+            for header in headers
+            for other in others
+        ):
+            opening = quoted(self.edit.texts[placement.part.start])
+            yield f"The part that begins {opening} changes nothing at {original.named(shown)}."
+
+    def ends(self, placement: Placement) -> Iterator[str]:
+        """Each end of a part must be the file's own, or be held by unchanged lines."""
+        part, number = placement.part, self.original.number
+        at_top = part.before is None and placement.start == 0
+        at_bottom = part.after is None and placement.stop == len(self.original)
+        if not placement.pairs:
+            where = f"before line {number(placement.start)}"
+            where = "at the end" if placement.stop == len(self.original) else where
+            yield f"No unchanged line places {quoted(self.edit.texts[part.start])}: it goes {where}."
+            return
+        for loose, pair, at_edge, side in (
+            (placement.loose_head, placement.pairs[0], at_top, "above"),
+            (placement.loose_tail, placement.pairs[-1], at_bottom, "below"),
+        ):
+            line, revision = number(pair[1]), placement.revised.get(pair)
+            if loose and not at_edge:
+                yield (
+                    f"{quoted(self.edit.texts[loose.start])} is added {side} line {line}. With no "
+                    f"unchanged line {side} it, it may be meant to replace something."
+                )
+            elif revision and not loose:
+                sure = revision.named and (at_edge or self._is_one_value(placement, *pair))
+                if not sure and revision.proof != ONLY_STATEMENT:
+                    yield f"No unchanged line {side} line {line} shows where that change stops."
+            elif not at_edge and not self._holds(placement, below=side == "below"):
+                yield (
+                    f"The unchanged lines {side} a change are matched at line {line}, but could "
+                    "be others like them."
+                )
+
+    def _is_one_value(self, placement: Placement, new: int, old: int) -> bool:
+        """The part changes one literal, of a name that the file sets once."""
+        text, was = self.edit.texts[new], self.original.texts[old]
+        name = name_of(text)
+        if name is None or placement.changes() or not one_literal_differs(text, was):
+            return False
+        return [
+            line for line in self.original.texts if name.text in line and name_of(line) == name
+        ] == [was]
+
+    def _holds(self, placement: Placement, *, below: bool) -> bool:
+        """Whether the unchanged lines at this end can only be the ones that they are matched to."""
+        sides, part, changes = self.sides, placement.part, placement.changes()
+        if not changes:
+            return True
+        head, tail = range(part.start, changes[0][0].start), range(changes[-1][0].stop, part.stop)
+        run, other, outwards = (tail, head, 1) if below else (head, tail, -1)
+        at = self.matched[run.start]
+        twins = [
+            (twin - at) * outwards
+            for twin in sides.find(sides.new[run.start : run.stop], 0, len(sides.old))
+            if twin != at and self.original.widths[twin] == self.original.widths[at]
+        ]
+        if any(placement.start - placement.stop < twin < 0 for twin in twins):
+            return False
+        if below and self._closes_definition(part.stop - 1):
+            return True
+        if len(run) == 1 and (
+            sides.weights[run.start] < _TELLING_ALONE or (len(changes) > 1 and len(other) > 1)
+        ):
+            return False
+        return not any(0 < twin < _NEARBY or len(run) > _LONG_CONTEXT for twin in twins)
+
+    def _closes_definition(self, index: int) -> bool:
+        edit = self.edit
+        return edit.closes(index) and any(
+            header in self.matched and defines(edit.texts[header]) and edit.stop(header) > index
+            for header in edit.ancestors(index)
+        )
