@@ -92,7 +92,7 @@ def test_a_language_with_no_checker_is_checked_by_name(send, repo):
     repo.write({"cart.rb": "def amount(x)\n  x\nend\n"})
     answer = send("stop")
     assert places(answer) == ["pay.rb:1"]
-    assert "by name only" in answer["reason"]
+    assert "not certain" in answer["reason"]
 
 
 def test_a_secret_is_named_and_not_repeated(send, repo):

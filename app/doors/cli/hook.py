@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 SECONDS = {"start": 10, "stop": 50}
 """Below the limits in the plugin's hooks.json, so that we end git and the checkers ourselves."""
+_LIKELY_BREAKS = ("stale-reference", "type-error")
 _SHOWN = 20
 
 
@@ -127,8 +128,7 @@ async def _check(ctx: Context, old: str, now: Source) -> "CheckResult":
 
 
 def _breaks(result: "CheckResult") -> list["Finding"]:
-    """What blocks, and in languages with no checker the uses of a name that has gone."""
-    return [*result["blocking"], *(w for w in result["warnings"] if w["kind"] == "stale-reference")]
+    return [*result["blocking"], *(w for w in result["warnings"] if w["kind"] in _LIKELY_BREAKS)]
 
 
 async def _brought_in(now: Source, turn: Turn) -> list[str]:
@@ -146,7 +146,7 @@ async def _brought_in(now: Source, turn: Turn) -> list[str]:
 def _reason(broken: list["Finding"]) -> str:
     lines = [
         f"- {found['path']}:{found['line']}: {found['message'][:300]}"
-        + ("" if found["certain"] else " (by name only: look before you change it)")
+        + ("" if found["certain"] else " (not certain: look before you change it)")
         for found in broken[:_SHOWN]
     ]
     if len(broken) > _SHOWN:
