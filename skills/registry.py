@@ -45,6 +45,7 @@ TOOLSETS = {
     "github": "skills.tools.github",
     "changes": "skills.tools.changes",
     "review": "skills.tools.review",
+    "project": "skills.tools.project",
 }
 
 T = TypeVar("T")

@@ -14,9 +14,7 @@ from skills.git.base import Comparison, compare
 from skills.git.dates import parse_moment
 from skills.git.objects import with_scratch_objects
 from skills.git.repo import Repo
-from skills.git.status import operation
-
-_DEEPEN = "This clone is shallow: run `git fetch --unshallow` and try again."
+from skills.git.status import under_way
 
 
 def branches(ctx: Context, repo: Repo, pair: Comparison) -> Source:
@@ -30,7 +28,7 @@ async def one_commit(ctx: Context, repo: Repo, name: str) -> Source:
     header = (await repo.git("cat-file", "commit", commit)).text.partition("\n\n")[0]
     parents = re.findall(r"(?m)^parent (\w+)$", header)
     if parents and refs.is_shallow(repo) and not any(await refs.find_commits(repo, parents[0])):
-        raise SkillError(f"The parent of {name} is missing. {_DEEPEN}")
+        raise SkillError(f"The parent of {name} is missing. {refs.DEEPEN}")
     label = f"commit {commit[:12]}" + ("" if commit.startswith(name) else f" ({name})")
     if len(parents) > 1:
         label = f"merge {label} against its first parent"
@@ -46,7 +44,7 @@ async def since(ctx: Context, repo: Repo, when: str) -> Source:
     before = f"--min-age={max(int(start.timestamp()) - 1, 0)}"
     old = (await repo.git("rev-list", "--first-parent", "--max-count=1", before, head)).text
     if not old and refs.is_shallow(repo):
-        raise SkillError(f"The history does not reach back to {when}. {_DEEPEN}")
+        raise SkillError(f"The history does not reach back to {when}. {refs.DEEPEN}")
     branch = await refs.current_branch(repo) or "HEAD"
     label = f"commits on {branch} since {start.isoformat(timespec='seconds')}"
     return _between(ctx, repo, f"since:{when}", label, old or await refs.empty_tree(repo), head)
@@ -84,7 +82,7 @@ async def default(ctx: Context, repo: Repo) -> Source:
         source = await _branch_work(ctx, repo)
     else:
         source = branches(ctx, repo, await compare(repo))
-    if source.head and not source.unread and not operation(repo) and await _is_empty(source):
+    if source.head and not source.unread and not await under_way(repo) and await _is_empty(source):
         source = await one_commit(ctx, repo, "HEAD")
         source = replace(source, label=f"the last commit, as nothing else differs: {source.label}")
     return replace(source, name="")
@@ -97,7 +95,7 @@ async def _branch_work(ctx: Context, repo: Repo) -> Source:
         return await uncommitted(ctx, repo, "all")
     work, start = await uncommitted(ctx, repo, "all"), pair.merge_base
     label = f"{pair.label} and the work tree"
-    if verb := operation(repo):  # which may have brought in commits of the base
+    if verb := await under_way(repo):  # which may have brought in commits of the base
         found = await repo.git("merge-base", pair.base, "HEAD", *work.merging, ok=(0, 1))
         start, label = found.text or start, f"{label}, during a {verb}"
     if refs.rebased_branch(repo):
