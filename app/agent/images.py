@@ -25,9 +25,8 @@ def without_images(text: str, before: str = "") -> str:
     for block in _parse(before + marked):
         if block.type in ("fence", "code_block"):
             code.append(block.content)
-        # A bar would cut the span in two, should the next line make a table of this one.
-        spans = (span for span in block.children or () if span.type == "code_inline")
-        code += (span.content for span in spans if "|" not in span.content)
+        elif "|" not in block.content:  # the next line may make a table of it, and cut a span
+            code += (span.content for span in block.children or () if span.type == "code_inline")
     kept = set(map(int, re.findall(rf"{mark}(\d+)x", "\n".join(code))))
     return _IMAGE.sub(lambda found: found[0] if found.start() in kept else _AS_TEXT[found[0]], text)
 
@@ -45,7 +44,7 @@ class ImageFilter:
         doubt = _IMAGE.search(text, line) or _MAY_START_ONE.search(text, line)
         at = doubt.start() if doubt else len(text)
         self._held = text[at:]
-        return self._pass(text[:at])
+        return self._pass(text[:line]) + self._pass(text[line:at])
 
     def end(self) -> str:
         """What was held. An open code block is closed, so that what follows starts afresh."""

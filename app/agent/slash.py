@@ -55,8 +55,15 @@ async def _source_and_focus(text: str, ctx: Context) -> Json:
 
 async def _opens(ctx: Context, source: str) -> Change | None:
     with contextlib.suppress(SkillError):
-        return await open_change(ctx, source.strip(_QUOTES))
+        return await _open(ctx, source)
     return None
+
+
+async def _open(ctx: Context, source: str) -> Change:
+    change = await open_change(ctx, source.strip(_QUOTES))
+    if change.source.file:
+        await change.files()  # refuses a file that is no diff
+    return change
 
 
 async def _branches(text: str, ctx: Context) -> Json | None:
@@ -183,7 +190,7 @@ async def _change_and_files(ctx: Context, text: str) -> tuple[Change, list[Chang
     if usual and (files := await files_under(usual, whole)):
         return usual, files
     try:
-        return await open_change(ctx, whole), []
+        return await _open(ctx, whole), []
     except SkillError as error:
         refusal = error
     for gap in reversed([*re.finditer(r"\s+", text)][:_MOST_SPLITS]):

@@ -104,8 +104,8 @@ async def test_diff_shows_a_file_or_a_folder(wide, turn, text):
 
 
 async def test_diff_shows_a_large_folder_whole_and_a_skipped_file(wide, turn):
-    pages = [(await turn(f"/diff lib page {page}")).text for page in (1, 2, 3)]
-    assert "Page 3 of 3." in pages[2]
+    pages = [(await turn(f"/diff lib page {page}")).text for page in (1, 2, 3, 4)]
+    assert "Page 4 of 4." in pages[3]
     assert sum(page.count("\n+value = ") for page in pages) == 320 * 20
     assert "+[]" in (await turn("/diff package-lock.json")).text
     assert "same.txt has no changes" in (await turn("/diff same.txt")).failure

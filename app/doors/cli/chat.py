@@ -23,13 +23,11 @@ from app.agent.events import (
 )
 from app.agent.turn import Agent
 from app.doors.cli.common import Roots, failing_clearly
-from app.doors.cli.terminal import no_echo, open_screen
+from app.doors.cli.terminal import LEAVING, no_echo, open_screen
 from app.runtime import Runtime
 from app.settings import load_settings
 from skills.core.markdown import printable
 from skills.core.model import Message
-
-_LEAVING = ("/quit", "/exit", "quit", "exit")
 
 
 class TerminalChat:
@@ -149,7 +147,7 @@ def chat(root: Roots = None) -> None:
             try:
                 if interactive:
                     typer.echo()
-                if (line := read().strip()).lower() in _LEAVING:
+                if (line := read().strip()).lower() in LEAVING:
                     return
                 if line:
                     conversation.ask(line)

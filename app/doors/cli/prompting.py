@@ -11,6 +11,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
 from app.agent.slash import COMMANDS
+from app.doors.cli.terminal import LEAVING
 from skills.core.secrets import mask
 
 _COMMANDS = {
@@ -29,6 +30,10 @@ class _Commands(Completer):
 
 
 class _History(FileHistory):
+    def append_string(self, string: str) -> None:
+        if string.strip().lower() not in LEAVING:
+            super().append_string(string)
+
     def store_string(self, string: str) -> None:
         super().store_string(mask(string))
 

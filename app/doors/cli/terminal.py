@@ -9,6 +9,8 @@ from typing import Protocol
 from app.agent.events import Progress
 from skills.core.markdown import printable
 
+LEAVING = ("/quit", "/exit", "quit", "exit")
+
 
 class Screen(Protocol):
     def text(self, markdown: str, /) -> None:
