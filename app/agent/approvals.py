@@ -53,12 +53,10 @@ class Paused:
     branch: str | None = None
     by_command: bool = False
     """No model waits for the result."""
+    action: str = "The change"
+    """What an `Outcome` calls it."""
     ticket_id: str = ""
     """Set once it is redeemed."""
-
-    @property
-    def action(self) -> str:
-        return self.preview.title.rstrip("?")
 
 
 class Keeper(Protocol):

@@ -34,7 +34,8 @@ async def ask(
     asked = Reply(calls=[ToolCall("command", call.skill.name, to_text(call.given))])
     conversation, rounds, toolsets = turn or (Conversation("", steps=[asked.message()]), 0, [])
     repository, branch = ctx.workspace.default_repo, await _branch(call, ctx)
-    paused = Paused(conversation, preview, repository, rounds, toolsets, branch, turn is None)
+    by_command, action = turn is None, _action(call, preview.title.rstrip("?"))
+    paused = Paused(conversation, preview, repository, rounds, toolsets, branch, by_command, action)
     return Confirmation(preview.title, without_images(preview.message), approvals.issue(paused))
 
 
@@ -106,6 +107,13 @@ class _Attempt:
             except SkillError:
                 return
             self.outcome = Outcome("not_applied", self.outcome.action, reason)
+
+
+def _action(call: Call, title: str) -> str:
+    """A history holds no more of it than this, so it names what it acts on."""
+    named = (call.given.get(name) for name in ("path", "file_path", "branch", "command", "title"))
+    missing = [str(value)[:200] for value in named if value and str(value) not in title]
+    return f"{title} ({', '.join(missing)})" if missing else title
 
 
 def _was_answered(error: SkillError) -> bool:

@@ -7,7 +7,7 @@ from app.agent import activity, confirming, toolbox
 from app.agent.approvals import Approvals
 from app.agent.conversation import Conversation, answer_reserve
 from app.agent.events import Emit, Text
-from app.agent.prompt import system_prompt
+from app.agent.prompt import has_work_tree, system_prompt
 from app.llm.reply import ToolCall, ToolModel
 from skills.context import Context
 from skills.core.model import ModelError
@@ -41,7 +41,9 @@ class Loop:
         while await self._settle(calls or []):
             self.rounds += 1
             if self.rounds < self.max_rounds:
-                tools, cost = toolbox.offered(self.registry, (*self.toolsets,), self.model.window)
+                tools, cost = toolbox.offered(
+                    self.registry, (*self.toolsets,), self.model.window, has_work_tree(self.ctx)
+                )
             else:
                 tools, cost, system = [], 0, system + _LAST_ROUND
             budget = self.model.window - answer_reserve(self.model.window) - cost
@@ -63,6 +65,7 @@ class Loop:
             return await self.run(later)
         if result is not None:
             self.conversation.answer(waiting, self._told(self._bind(waiting), result))
+            self.rounds = 0  # a person has just said to go on
             return await self.run(later)
         self.conversation.answer(waiting, _DECLINED)
         for skipped in later:
@@ -98,11 +101,10 @@ class Loop:
         try:
             if asked.name != toolbox.LOADER:
                 return self._bind(asked)
-            name = toolbox.check_toolset(self.registry, _arguments(asked))
+            self.toolsets, answer = toolbox.load(self.registry, _arguments(asked), self.toolsets)
         except SkillError as error:
             return self._error(asked.name, error)
-        self.toolsets = [*(other for other in self.toolsets if other != name), name]
-        return f"Loaded: {', '.join(skill.name for skill in self.registry.toolsets[name])}."
+        return answer
 
     def _bind(self, asked: ToolCall) -> Call:
         return self.registry.get(asked.name).bind(_arguments(asked))

@@ -11,6 +11,7 @@ from fastapi import FastAPI
 
 from app import __version__, logs
 from app.agent import toolbox
+from app.agent.prompt import has_work_tree
 from app.doors import rest
 from app.doors.copilot import routes as copilot
 from app.doors.github_app import routes as github_app
@@ -66,7 +67,7 @@ def _warm_up(runtime: Runtime) -> None:
 
     _ = runtime.host.http, runtime.store
     if runtime.model:
-        toolbox.offered(runtime.registry, (), runtime.model.window)
+        toolbox.offered(runtime.registry, (), runtime.model.window, has_work_tree(runtime.owner()))
     gc.set_threshold(2000)  # small collections, since each stalls every stream
     gc.freeze()  # collections then skip the libraries' many objects
 

@@ -21,6 +21,11 @@ def file(repo):
 
 
 @pytest.fixture
+def token(monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "token")
+
+
+@pytest.fixture
 async def ticket(model, file, turn):
     model.will(calls(("git_status", {}), EDIT, ("read_file", {"path": "a.py"})))
     model.otherwise = "Done."
@@ -129,7 +134,7 @@ async def test_a_withdrawn_ticket_cannot_be_accepted(runtime, model, file, turn,
     assert file.read_text() == BEFORE
 
 
-async def test_a_comment_that_github_may_have_taken_is_unknown(github, model, turn):
+async def test_a_comment_that_github_may_have_taken_is_unknown(github, model, token, turn):
     github.add_issue(github.add_repo("acme/widgets"), 1, "A crash", "")
     comment = {"owner": "acme", "repo": "widgets", "issue_number": 1, "body": "Hello"}
     model.otherwise, usual = "Done.", github.respond

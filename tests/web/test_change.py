@@ -63,6 +63,16 @@ def test_the_checks_finding_is_on_its_line_in_a_file_that_did_not_change(branch,
     expect(page.locator("#verdict")).to_have_class("blocked")
 
 
+def test_a_finding_far_from_any_hunk_brings_its_lines(site, page):
+    calls = "from cart import total\n\ntotal([1])\n" + "# and\n" * 20
+    site.repo.commit({"pay.py": calls})
+    site.repo.write({"cart.py": CART, "pay.py": f"{calls}done = 1\n"})
+    say(page, "/diff")
+    finished(page).get_by_role("button", name="pay.py").click()
+    expect(page.locator('#file [data-new="3"] + .said')).to_contain_text("rate")
+    expect(page.locator("#file tr.added")).to_contain_text("done = 1")
+
+
 def test_a_path_in_an_answer_opens_at_its_line_on_a_phone(site, branch, page):
     page.set_viewport_size({"width": 360, "height": 640})
     site.model.will("See `lib/deep/long.txt:1700`, and not `os.path`.")

@@ -49,8 +49,10 @@ def router(runtime: Runtime) -> APIRouter:
         repo_path: str = "",
         page: Annotated[int, Query(ge=1)] = 1,
         line: int = 0,
+        also: Annotated[str, Query(pattern=r"^(\d{1,9}(,\d{1,9})*)?$", max_length=4000)] = "",
     ) -> Response:
-        return await answer(source, repo_path, lambda of: page_of_file(of, path, page, line))
+        lines = [int(number) for number in also.split(",") if number]
+        return await answer(source, repo_path, lambda of: page_of_file(of, path, page, line, lines))
 
     return routes
 
@@ -67,7 +69,6 @@ async def _files(change: Change) -> Json:
 
 async def _findings(change: Change) -> Json:
     from skills.checks.check import check_change
-
     from skills.checks.results import KINDS
 
     result = await check_change(change)

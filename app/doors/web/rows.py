@@ -3,13 +3,16 @@
 import contextlib
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
+from app.doors.web.colours import Spans, coloured
 from skills.change.change import Change
 from skills.change.files import MAX_FILE_BYTES, ChangedFile
 from skills.change.patch.hunks import Hunk, Line, numbers_at
 from skills.change.patch.parts import Chunk
 from skills.core.paging import Json, to_text
+from skills.core.secrets import mask
 from skills.core.workers import in_thread
 from skills.errors import SkillError
 from skills.git.objects import decode, read_files
@@ -20,8 +23,7 @@ _LEAD_BYTES = 50_000
 """So much of the text above a page is read too, as a hunk may begin inside a string."""
 _COLOUR_SECONDS = 5
 
-_Spans = list[tuple[str, str]]
-"""A line's pieces: each with its kind of token, or none."""
+_AROUND = 3
 
 
 class _Page(NamedTuple):
@@ -33,18 +35,18 @@ class _Page(NamedTuple):
     note: str = ""
 
 
-async def page_of_file(change: Change, path: str, page: int, line: int) -> Json:
-    """With `line`, the page that has it. A file that did not change is shown as it is."""
+async def page_of_file(change: Change, path: str, page: int, line: int, also: list[int]) -> Json:
+    """With `line`, the page that has it. The lines `also` are shown even if they did not change."""
     files = [file for file in await change.files() if to_text(file.path) == path]
     if files:
-        found = await _changed(change, files, page, line)
+        found = await _changed(change, files, page, line, [line, *also])
     else:
         found = await _unchanged(change, path, page, line)
-    colours: list[list[_Spans]] = [[[("", x.text)] for x in hunk.lines] for hunk in found.hunks]
+    colours: list[list[Spans]] = [[[("", x.text)] for x in hunk.lines] for hunk in found.hunks]
     lead = found.after if len(found.after) <= _LEAD_BYTES else ""
     with contextlib.suppress(SkillError):  # a lexer may never finish on a stranger's text
         colours = await change.host.workers.in_process(
-            _coloured, path, found.hunks, lead, seconds=_COLOUR_SECONDS
+            coloured, path, found.hunks, lead, seconds=_COLOUR_SECONDS
         )
     rows: list[object] = []
     for hunk, spans in zip(found.hunks, colours, strict=True):
@@ -56,7 +58,9 @@ async def page_of_file(change: Change, path: str, page: int, line: int) -> Json:
     return {"rows": rows, "page": found.number, "pages": found.pages, "note": found.note}
 
 
-async def _changed(change: Change, files: Sequence[ChangedFile], page: int, line: int) -> _Page:
+async def _changed(
+    change: Change, files: Sequence[ChangedFile], page: int, line: int, wanted: list[int]
+) -> _Page:
     diff, file = await change.diff(), files[-1]
     parts = [part for file in files for part in file.parts if part.body < part.end]
     chunks = await in_thread(diff.cut, _PAGE_BYTES, parts, PAGE_LINES)
@@ -71,10 +75,27 @@ async def _changed(change: Change, files: Sequence[ChangedFile], page: int, line
             return numbers_at(reader, piece.file, start)[1]
 
         page = max(bisect_right(chunks, line, key=first_line), 1) if line else page
-    page = min(page, len(chunks))
+        page = min(page, len(chunks))
+        first = first_line(chunks[page - 1]) if page > 1 else 1
+        end = first_line(chunks[page]) if page < len(chunks) else MAX_FILE_BYTES
     hunks = [hunk for piece in chunks[page - 1].pieces for hunk in diff.hunks(piece)]
-    after = (await change.texts([file]))[0].after if change.source.repo else ""
+    after = mask((await change.texts([file]))[0].after, file.path) if change.source.repo else ""
+    lines = after.removesuffix("\n").split("\n") if after else []
+    shown, span = (
+        {x.new for hunk in hunks for x in hunk.lines},
+        range(first, min(end, len(lines) + 1)),
+    )
+    missing = (at for at in wanted if at and at not in shown)
+    near = {at + step for at in missing for step in range(-_AROUND, _AROUND + 1)}
+    if extra := sorted(number for number in near if number in span and number not in shown):
+        runs = groupby(enumerate(extra), lambda pair: pair[1] - pair[0])
+        hunks += (_as_it_is(lines, [number for _, number in run]) for _, run in runs)
+        hunks.sort(key=lambda hunk: hunk.new_start)
     return _Page(hunks, page, len(chunks), after)
+
+
+def _as_it_is(lines: list[str], numbers: Sequence[int]) -> Hunk:
+    return Hunk(0, numbers[0], "", [Line(" ", lines[at - 1], None, at) for at in numbers])
 
 
 async def _unchanged(change: Change, path: str, page: int, line: int) -> _Page:
@@ -85,61 +106,9 @@ async def _unchanged(change: Change, path: str, page: int, line: int) -> _Page:
     note = "This file has no changes."
     if blob.data is None or blob.size > MAX_FILE_BYTES or b"\0" in blob.data:
         return _Page([], 1, 1, "", f"{note} It is binary, or too large to show.")
-    text = decode(blob.data)
+    text = mask(decode(blob.data), path)
     lines = text.removesuffix("\n").split("\n")
     pages = -(-len(lines) // PAGE_LINES)
     page = min(max((line - 1) // PAGE_LINES + 1, 1) if line else page, pages)
-    start = (page - 1) * PAGE_LINES + 1
-    shown = enumerate(lines[start - 1 :][:PAGE_LINES], start)
-    hunk = Hunk(start, start, "", [Line(" ", said, None, number) for number, said in shown])
+    hunk = _as_it_is(lines, range(1, len(lines) + 1)[(page - 1) * PAGE_LINES :][:PAGE_LINES])
     return _Page([hunk], page, pages, text, note)
-
-
-def _coloured(path: str, hunks: list[Hunk], after: str) -> list[list[_Spans]]:
-    from pygments.lexers import find_lexer_class_for_filename
-    from pygments.lexers.special import TextLexer
-
-    lexer = (find_lexer_class_for_filename(path) or TextLexer)()
-
-    def spans(text: str) -> list[_Spans]:
-        lines: list[_Spans] = [[]]
-        for _, token, value in lexer.get_tokens_unprocessed(f"{text}\n"):
-            first, *others = ((_kind(token), part) for part in value.split("\n"))
-            lines[-1].append(first)
-            lines += ([other] for other in others)
-        return lines
-
-    whole, coloured = dict(enumerate(spans(after), 1)), []
-    for hunk in hunks:
-        found: dict[int, _Spans] = {}
-        for other in "+-":
-            side = {
-                at: x.text.removesuffix("\r") for at, x in enumerate(hunk.lines) if x.kind != other
-            }
-            found |= zip(side, spans("\n".join(side.values())), strict=False)
-        coloured.append(
-            [
-                _first_true(line.text, whole.get(line.new or 0, []), found.get(at, []))
-                for at, line in enumerate(hunk.lines)
-            ]
-        )
-    return coloured
-
-
-def _first_true(text: str, *readings: _Spans) -> _Spans:
-    """Colours may be wrong, but never the text."""
-    text = text.removesuffix("\r")
-    true = (spans for spans in readings if "".join(part for _, part in spans) == text)
-    return [span for span in next(true, [("", text)]) if span[1]]
-
-
-def _kind(token: Sequence[str]) -> str:
-    """Pygments' `Literal.String.Doc` is a string, and its `Name.Function` a function."""
-    match tuple(token):
-        case ("Literal", "String" | "Number" as kind, *_) | ("Comment" | "Keyword" as kind, *_):
-            return kind.lower()
-        case ("Name", "Function" | "Class" | "Decorator" | "Tag", *_) | ("Generic", "Heading"):
-            return "function"
-        case ("Operator", "Word"):
-            return "keyword"
-    return ""

@@ -32,6 +32,7 @@ export class ChangeView {
   /** @type {FileView | undefined} */
   #view;
   #chosen = "";
+  #asked = { line: 0, also: "" };
   #server;
   #apply;
 
@@ -124,6 +125,18 @@ export class ChangeView {
     this.#files.sort((a, b) => (a.path < b.path ? -1 : 1));
     this.#drawTree();
     this.#view?.annotate(this.#findings.get(this.#chosen) ?? []);
+    if (this.#chosen && this.#linesOf(this.#chosen) !== this.#asked.also) {
+      this.#choose(this.#chosen, this.#asked.line, false);
+    }
+  }
+
+  /**
+   * The lines that have findings, which are shown even where they did not change.
+   * @param {string} path
+   */
+  #linesOf(path) {
+    const lines = (this.#findings.get(path) ?? []).map(({ line, side }) => side === "new" && line);
+    return [...new Set(lines.filter(Boolean))].slice(0, 300).join();
   }
 
   #matching() {
@@ -153,7 +166,9 @@ export class ChangeView {
   #choose(path, line = 0, focus = true) {
     const [file] = this.#files.filter((one) => one.path === path);
     const subject = this.#subject;
+    const also = this.#linesOf(path);
     this.#chosen = path;
+    this.#asked = { line, also };
     tree.querySelector("[aria-current=true]")?.setAttribute("aria-current", "false");
     if (!this.#rowOf(path)) this.#drawTree();
     this.#rowOf(path)?.setAttribute("aria-current", "true");
@@ -162,7 +177,7 @@ export class ChangeView {
     const status = ["modified", "unchanged"].includes(file.status) ? "" : `${file.status} `;
     fileTitle.replaceChildren(names, element("small", {}, status, counts([file])));
     this.#view = new FileView(
-      (where) => this.#get(subject, "/file", { path, ...where }),
+      (where) => this.#get(subject, "/file", { path, also, ...where }),
       (suggestion) => {
         dialog.close();
         this.#apply(suggestion);

@@ -34,7 +34,7 @@ export class Composer {
 
   /** @param {Status} status */
   offer({ commands, model }) {
-    input.placeholder = model ? "Ask about a change, or type /" : "Type / for the commands";
+    input.placeholder = model ? "Ask, or type /" : "Type / for commands";
     if (JSON.stringify(commands) === JSON.stringify(this.#commands)) return;
     this.#commands = commands;
     const offered = Object.entries(commands).filter(([name]) => name !== "undo");
