@@ -44,6 +44,9 @@ class Runtime:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
         if model := self.__dict__.get("model"):
             await model.aclose()
         await self.host.aclose()

@@ -33,6 +33,7 @@ _PING_SECONDS = 5
 _WAITING_SECONDS = 600
 """How long a session waits for its results. After that, a new one is told the story so far."""
 _MOST_OWN_ROUNDS = 4
+_UNNAMED = "default"
 _SESSION = "copilot_session"
 _NOTHING_OF_ITS_OWN: Json = {
     "available_tools": ["custom:*"],
@@ -80,6 +81,8 @@ class Program:
         # A token that is there for GitHub's API would outrank the user's Copilot login.
         ours = ("PREMERGE_", "GITHUB_TOKEN", "GH_TOKEN")
         env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+        if _provider():
+            env.setdefault("COPILOT_MODEL", _UNNAMED)  # or it does not start
         named = env.get("COPILOT_CLI_PATH")
         installed = Path(shutil.which(named or "copilot") or named or "")
         try:
@@ -195,7 +198,7 @@ class _Session:
         system = "\n\n".join(one["content"] for one in messages if one["role"] == "system")
         provider: Any = _provider()
         self._session = await self._program.client.create_session(
-            model=model or ("default" if provider else None),
+            model=model or (_UNNAMED if provider else None),
             provider=provider,
             system_message={"mode": "replace", "content": to_text(system) or "Answer the user."},
             tools=self._declared(),

@@ -109,7 +109,7 @@ async def test_a_refused_schema_is_left_out(runtime, model):
 async def test_a_runtime_that_dies_is_noticed_and_started_again(runtime, model):
     model.will(model.hangs(), "Hi")
     asking = asyncio.create_task(runtime.model.complete(HELLO))
-    while not model.requests:
+    while not (model.requests or asking.done()):
         await asyncio.sleep(0.05)
     for child in psutil.Process().children(recursive=True):
         child.kill()
