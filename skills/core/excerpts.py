@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from skills.core.secrets import mask
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
 _PASSED = re.compile(
     r"\s*(?:ok\b|PASS\b|--- (?:PASS|SKIP)|=== (?:RUN|PAUSE|CONT)|[✓✔√]|\?\s+\S+\s+\[no test)"
-    r"|.*(?: PASSED\b| \.\.\. ok$| [.sx]+ +\[ *\d+%\]$)"
+    r"|(?!.*(?:FAIL|ERROR)).* (?:PASSED\b|SKIPPED\b|\.\.\. ok$|\[ *\d+%\]$)"
 )
-_FAILED = re.compile(
-    r"\bFAIL(?:ED|URE|URES)?\b|\bERROR\b|^E {2,}|^Traceback |^\s*(?:not ok|[✕✖✗×●]|\d+\)) "
-    r"|\w*(?:Error|Exception)(?: \[\w+\])?:|\berror(?:\[\w+\]| \w+)?:|\bpanic(?::|ked)|##\[error\]"
+_REASON = re.compile(
+    r"^E {2}|(?:Error|Exception)(?: \[\w+\])?:|error(?:\[\w+\]| \w+)?:|panic(?::|ked)|##\[error\]"
 )
+_FAILED = re.compile(r"FAIL|ERROR|^Traceback |^\s*(?:not ok|[✕✖✗×●]|\d+\)) ")
+_CASE = re.compile(r"\[.*|\d+")
+"""What tells one case of a test from the next."""
 _SUSPECT = re.compile(r"(?i)\b(?:error|fail|fatal|assert|expected)|^\s*\S+\.\w+:\d+:")
 _LONGEST_LINE = 400
 _GAP_BYTES = 30
@@ -55,16 +58,27 @@ def _by_worth(lines: list[str]) -> Iterator[tuple[Iterator[int], float]]:
     if sum(map(len, lines)) < 1000:
         yield iter(everything), 1
     rest = [at for at in everything if not _PASSED.match(lines[at])]
-    failures = [n for n, at in enumerate(rest) if _FAILED.search(lines[at])][:500]
 
-    def around(hits: list[int], above: int, below: int) -> Iterator[int]:
-        return (at for n in hits for at in rest[max(n - above, 0) : n + below + 1])
+    def hits(pattern: re.Pattern[str]) -> list[int]:
+        """Places in `rest`. One of each kind comes before the repeats."""
+        found = list(islice((n for n, at in enumerate(rest) if pattern.search(lines[at])), 2000))
+        firsts = {_CASE.sub("", lines[rest[n]]): n for n in reversed(found)}
+        return [*sorted(firsts.values()), *found]
 
-    yield iter([0, *reversed(rest[-12:])]), 0.25
-    yield around(failures, 0, 0), 0.4
-    yield around(failures, 6, 12), 0.8
-    yield around([n for n, at in enumerate(rest) if _SUSPECT.search(lines[at])][::-1], 1, 2), 0.6
-    yield reversed(rest), 1
+    def around(places: list[int], above: int, below: int) -> Iterator[int]:
+        for n in places:
+            yield from reversed(rest[max(n - above, 0) : n + 1])
+            yield from rest[n + 1 : n + below + 1]
+
+    reasons, failed = hits(_REASON), hits(_FAILED)
+    yield iter([0, *reversed(rest[-12:])]), 0.2
+    yield around(reasons[:1], 6, 8), 0.4
+    yield around(failed, 0, 0), 0.35
+    yield around(reasons, 0, 0), 0.4
+    yield around(reasons, 6, 10), 0.6
+    yield around(failed, 6, 12), 0.8
+    yield around(hits(_SUSPECT), 1, 2), 0.6
+    yield reversed(rest[-20:] if reasons or failed else rest), 1
 
 
 def _short(line: str) -> str:

@@ -35,7 +35,7 @@ class Outcome(TypedDict):
     seconds: float
     notes: NotRequired[list[str]]
     output: str
-    whole_output: NotRequired[str]
+    log_for_user: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ async def run_checks(
     offer = await _offer(ctx, command, repo_path)
     if command is None:
         return {"commands": offer.commands, "source": offer.source}
-    repo, folder = offer.repo, ctx.host.folder("checks")
+    repo, folder = offer.repo, ctx.host.folder("runs")
     for old in past_limit(folder.iterdir(), _KEPT_LOG_BYTES):
         old.unlink(missing_ok=True)
     secrets, notes = running.our_secrets(ctx.github.token), await _untested_base(offer)
@@ -116,7 +116,7 @@ async def run_checks(
     if notes:
         outcome["notes"] = notes
     if " left out]" in outcome["output"]:
-        outcome["whole_output"] = log.name
+        outcome["log_for_user"] = log.name
     return outcome
 
 

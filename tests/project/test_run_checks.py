@@ -80,7 +80,7 @@ async def test_a_failure_is_found_in_much_output(check):
     assert (done["passed"], done["exit_code"]) == (False, 3)
     assert "50000\nFAILED test_x \ufffd\n1\n" in done["output"]
     assert len(done["output"]) <= 8000
-    assert Path(done["whole_output"]).read_bytes().count(b"\n") == 100_001
+    assert Path(done["log_for_user"]).read_bytes().count(b"\n") == 100_001
 
 
 async def test_a_moved_base_is_said_until_it_is_merged(repo, check):
