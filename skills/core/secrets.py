@@ -45,9 +45,10 @@ _LABELLED = (
 _IN_TOKEN = bytes(chr(byte) in f"{ascii_letters}{digits}_.-" for byte in range(256))
 
 PRIVATE_KEY = "PRIVATE KEY"
+KEY_LINE = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9][A-Za-z0-9+/]{58,}=*")
 _KEY_START = r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(\r?\n)?"
 # Between a key's lines may stand quotes, escapes, a diff's signs and line numbers.
-_KEY_LINE = (
+_NEXT_LINE = (
     r"""(?:\\+[nr]|\W|(?<=\s)\d+(?=\s)|b(?=["'])|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*)"""
     r"""{1,200}+([A-Za-z0-9][A-Za-z0-9+/=]*+)(?=(["',;+ \r]*(?:\n|\\+[nr]|-----|\Z))?)"""
 )
@@ -149,7 +150,7 @@ def mask_diff(diff: str, path: str, parents: int = 1) -> str:
 
 def mask_key_lines(text: str) -> str:
     """For lines out of their context, from a file that is known to hold a private key."""
-    return re.sub(r"[A-Za-z0-9][A-Za-z0-9+/]{58,}=*", "[masked:private-key]", mask(text))
+    return KEY_LINE.sub("[masked:private-key]", mask(text))
 
 
 def mask_all(value: T) -> T:
@@ -231,7 +232,7 @@ def _private_keys(text: str) -> Iterator[_Span]:
     """Each line of a key's body. Code that only names the first line has none."""
     for start in re.finditer(_KEY_START, text) if PRIVATE_KEY in text else ():
         at, begun = start.end() - len(start[1] or ""), False
-        while line := re.compile(_KEY_LINE).match(text, at):
+        while line := re.compile(_NEXT_LINE).match(text, at):
             if len(line[1]) < 32 and not (line[2] is not None and (begun or start[1])):
                 break
             yield _Span(*line.span(1), "private-key", begun)

@@ -112,6 +112,16 @@ async def ignored(repo: Repo, paths: Iterable[str]) -> set[str]:
     return {path for path, part in asked.items() if part in found}
 
 
+async def stashed_and_ignored(repo: Repo, ends: Iterable[str], paths: Iterable[str]) -> set[str]:
+    """The ignored paths, if one of these commits is on no branch or tag, as `stash^3` is.
+
+    What a branch has is shown even so: an ignore rule must not hide a file from its review.
+    """
+    published = ("--not", "--branches", "--tags", "--remotes", "HEAD", "--")
+    walk = ("rev-list", "--max-count=1", "--ignore-missing", *ends, *published)
+    return await ignored(repo, paths) if repo.work_tree and (await repo.git(*walk)).text else set()
+
+
 def _reachable_part(top: Path, path: str) -> str:
     for folder in reversed(Path(path).parents[:-1]):
         if (top / folder).is_symlink() or (top / folder / ".git").exists():

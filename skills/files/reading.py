@@ -1,6 +1,7 @@
 """Reading one file, in the work tree or at a ref."""
 
 from skills.context import Context
+from skills.core.secrets import mask, secret_file
 from skills.core.workers import in_thread
 from skills.errors import NotAllowed, SkillError
 from skills.files.paths import ignored, inner_path, pathspecs, similar_files
@@ -22,6 +23,7 @@ async def from_disk(ctx: Context, name: str, repo_path: str | None) -> bytes | l
     asked = ctx.workspace.owner_path(name, base)
     repo = work_tree_around(asked)
     if asked.is_dir() and repo and ctx.workspace.holds(repo):
+        ctx.workspace.check_not_ignored(repo, name)
         folder = inner_path(ctx, repo, str(asked))
         return _entries(folder, await _files_on_disk(ctx, repo, folder))
     file = await ctx.workspace.file(name, repo_path)
@@ -30,7 +32,7 @@ async def from_disk(ctx: Context, name: str, repo_path: str | None) -> bytes | l
     if not file.is_file():
         raise SkillError(f"There is no file {name}.")
     _check_size(name, file.stat().st_size)
-    return await in_thread(file.read_bytes)
+    return await in_thread(lambda: _masked(file.read_bytes(), name, file.as_posix()))
 
 
 async def _files_on_disk(ctx: Context, repo: Repo, folder: str) -> list[str]:
@@ -44,7 +46,7 @@ async def from_commit(ctx: Context, repo: Repo, name: str, commit: str) -> bytes
         raise NotAllowed(f"{name} is ignored by git. Skills do not touch ignored files.")
     if blob := (await read_files(repo, commit, [path])).get(path):
         _check_size(name, blob.size)
-        return blob.data or b""
+        return await in_thread(_masked, blob.data or b"", path)
     listing = ("ls-tree", "-r", "-z", "--name-only", commit, "--")
     inside = (await repo.git(*listing, literal(path))).fields
     if inside == [path]:
@@ -52,6 +54,14 @@ async def from_commit(ctx: Context, repo: Repo, name: str, commit: str) -> bytes
     if not inside:
         raise _missing(path, (await repo.git(*listing)).fields)
     return _entries(path, inside)
+
+
+def _masked(data: bytes, *names: str) -> bytes:
+    """The whole file, since the lines that are asked for may begin inside a key."""
+    if b"\0" in data[:8000]:
+        return data
+    path = next(filter(secret_file, names), "")
+    return mask(data.decode(errors="surrogateescape"), path).encode(errors="surrogateescape")
 
 
 def _entries(folder: str, files: list[str]) -> list[str]:

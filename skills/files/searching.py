@@ -7,16 +7,18 @@ from pathlib import Path
 
 from skills.context import Context
 from skills.core.markdown import count
+from skills.core.secrets import KEY_LINE, PRIVATE_KEY, mask, mask_key_lines, secret_file
 from skills.core.workers import in_thread
 from skills.errors import SkillError
 from skills.files.paths import ignored, pathspecs, require_known
 from skills.git import refs
 from skills.git.objects import HUGE_BYTES, huge_in_tree, huge_on_disk
-from skills.git.process import GitError, TooMuchOutput, excluding
+from skills.git.process import GitError, TooMuchOutput, excluding, literal
 from skills.git.repo import Repo, bare_around
 
 MAX_OUTPUT_BYTES = 20_000_000
 _LINE_BYTES = 300
+_MOST_PATHSPECS = 200
 _GREP = ("grep", "-I", "-n", "--column", "-z", "--no-color")
 _MATCH = re.compile(rb"([^\0]+)\0(\d+)\0(\d+)\0([^\n]*)\n")
 
@@ -41,6 +43,8 @@ async def search_files(
         hidden = await in_thread(_off_limits, repo.path, [*found, *huge])
     # Even the number of hidden matches would tell a caller what those files hold.
     shown = {name: found[name] for name in sorted(found) if name not in hidden}
+    for name in await _with_private_keys(repo, commits, shown):
+        shown[name] = list(map(mask_key_lines, shown[name]))
     notes = [
         f"Skipped: {name} (over {HUGE_BYTES >> 20} MiB)." for name in huge if name not in hidden
     ]
@@ -51,6 +55,20 @@ async def search_files(
     total = count(sum(map(len, shown.values())), "matching line")
     lines = (f"{name}:{line}" for name, numbered in shown.items() for line in numbered)
     return "\n".join([f"{total} in {count(len(shown), 'file')} of {where}:", *notes, *lines])
+
+
+async def _with_private_keys(repo: Repo, commits: list[str], found: _Matches) -> list[str]:
+    """The files where a matching line may be from the middle of a key."""
+    alike = [name for name, lines in found.items() if KEY_LINE.search("\n".join(lines))]
+    if not alike:
+        return []
+    query = ["-F", "-e", f"{PRIVATE_KEY}-----"]
+    limits = list(map(literal, alike)) if len(alike) <= _MOST_PATHSPECS else []
+    if commits:
+        keys = await _grep(repo, [*query, *commits, "--", *limits], f"{commits[0]}:")
+    else:
+        keys = await _in_work_tree(repo, query, limits)
+    return [name for name in alike if name in keys]
 
 
 async def _huge_files(repo: Repo, commits: list[str], limits: Sequence[str]) -> list[str]:
@@ -86,10 +104,16 @@ async def _grep(repo: Repo, arguments: Sequence[str], prefix: str = "") -> _Matc
 
 def _parse(output: bytes, prefix: str) -> _Matches:
     found: _Matches = {}
+    secret = ""
     for match in _MATCH.finditer(output):
         name, number, column, line = match.groups()
         path = name.decode(errors="surrogateescape").removeprefix(prefix)
-        found.setdefault(path, []).append(f"{int(number)}: {_around(line, int(column))}")
+        if path not in found:
+            found[path], secret = [], path if secret_file(path) else ""
+        if secret or len(line) > _LINE_BYTES:  # a cut could part a token from its prefix
+            text = line.decode(errors="surrogateescape")
+            line = mask(text, secret).encode(errors="surrogateescape")
+        found[path].append(f"{int(number)}: {_around(line, min(int(column), len(line)))}")
     return found
 
 

@@ -56,7 +56,8 @@ class _Gate:
             (first, first.part.before, range(first.start)),
             (last, last.part.after, range(last.stop, len(self.original))),
         ):
-            few = (placement.stop - placement.start + 1) // 2 if self.changes(placement) else _FEW
+            shown = placement.stop - placement.start
+            few = min(shown // 2, _FEW) if self.changes(placement) else _FEW * (shown > 1)
             if not self.sides.snippet.has_markers:
                 few = len(self.edit)
             if marker is None and lines and (is_fragment or len(lines) <= few):
@@ -83,6 +84,8 @@ class _Gate:
         part, number = placement.part, self.original.number
         at_top = part.before is None and placement.start == 0
         at_bottom = part.after is None and placement.stop == len(self.original)
+        if not placement.pairs and at_bottom and self._is_new_definition(placement):
+            return
         if not placement.pairs:
             where = f"before line {number(placement.start)}"
             where = "at the end" if placement.stop == len(self.original) else where
@@ -107,6 +110,13 @@ class _Gate:
                     f"The unchanged lines {side} a change are matched at line {line}, but could "
                     "be others like them."
                 )
+
+    def _is_new_definition(self, placement: Placement) -> bool:
+        """The whole edit is a marker, and then a definition at the top level."""
+        edit = self.edit
+        header = next((at for at, text in enumerate(edit.texts) if defines(text)), None)
+        is_first = header is not None and edit.lead(header) == edit.widths[header] == 0
+        return is_first and len(self.placements) == 1 and placement.part.before is not None
 
     def _is_one_value(self, placement: Placement, new: int, old: int) -> bool:
         """The part changes one literal, of a name that the file sets once."""
