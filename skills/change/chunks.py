@@ -17,7 +17,6 @@ CHUNK_LINES = 1_000
 
 UNLIMITED = 1 << 40
 
-_HUNK_LABELS = 12  # what `__new hunk__` and `__old hunk__` add to the shortest hunk header
 _PIECE_EXTRAS = 64  # a rewritten hunk header, or the count of lines that compact leaves out
 _LEAST_ROOM = 64
 
@@ -112,8 +111,8 @@ class Cutter:
         """Each with the most bytes that it takes in any format."""
         size = self._size(file.start, file.end)
         extras = len(title(file).encode()) + _PIECE_EXTRAS * file.parents
-        gutter = max(len(str(file.highest_line + 1)), 4) + 2  # one more if `show` adds a space
-        cost = size + extras + self._margins(file.body, file.end, gutter)
+        gutter = len(str(file.highest_line + 1)) + 2  # one more if `show` adds a space
+        cost = size + extras + gutter * (file.end - file.body)
         if file.body == file.end or (cost <= self._max_bytes and file.lines <= self._max_lines):
             return [(Piece.whole(file, size), cost)]
         header = min(self._size(file.start, file.body), HEADER_BYTES) + extras
@@ -132,11 +131,8 @@ class Cutter:
             start = end
 
     def _cost(self, start: int, end: int, gutter: int) -> int:
-        return self._size(start, end) + self._margins(start, end, gutter)
-
-    def _margins(self, start: int, end: int, gutter: int) -> int:
-        """What the annotated format adds to these lines."""
-        return gutter * (end - start) + _HUNK_LABELS * self._signs.count(b"@", start, end)
+        """With the numbers of the annotated format."""
+        return self._size(start, end) + gutter * (end - start)
 
     def _end_of_piece(self, file: FileDiff, start: int, room: int, gutter: int) -> int:
         """After the last hunk that fits, else the last line that does, else after one line."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from skills.change.patch.hunks import Hunk, Line, raw_hunks, read_hunks
+from skills.change.patch.hunks import raw_hunks, read_hunks
 from skills.change.patch.lines import Reader, show
 from skills.change.patch.parts import FileDiff, Piece
 from skills.core.markdown import count
@@ -25,9 +25,11 @@ def format_piece(reader: Reader, piece: Piece, style: Format) -> str:
     shown += [line for line in header.split("\n")[:-1] if not line.startswith(_ONLY_NAMES)]
     hunks = read_hunks(reader, piece)
     for hunk in hunks:
-        shown += _side(hunk, "new", [(line.new, line) for line in hunk.lines if line.kind != "-"])
-        if style == "annotated":
-            shown += _side(hunk, "old", [(x.old, x) for x in hunk.lines if x.kind == "-"])
+        shown.append(f"@@ {hunk.section}".rstrip())
+        for line in hunk.lines:
+            if line.kind != "-" or style == "annotated":
+                number = line.old if line.kind == "-" else line.new
+                shown += [f"{number} {line.kind}{line.text}", *line.notes]
     if style == "compact" and (removed := sum(x.kind == "-" for h in hunks for x in h.lines)):
         shown.append(f"[{count(removed, 'removed line')} not shown]")
     return "\n".join(shown) + "\n"
@@ -39,14 +41,3 @@ def title(file: FileDiff) -> str:
     if len(path) > _LONGEST_TITLE:
         path = f"...{path[-_LONGEST_TITLE:]}"
     return f"## File: '{path}' in {file.commit}" if file.commit else f"## File: '{path}'"
-
-
-def _side(hunk: Hunk, side: str, lines: list[tuple[int | None, Line]]) -> list[str]:
-    if not lines:
-        return []
-    leads = side == "new" or len(lines) == len(hunk.lines)
-    shown = [f"__{side} hunk__" + (f" | {hunk.section}" if hunk.section and leads else "")]
-    for number, line in lines:
-        shown.append(f"{number:>4} {line.kind}{line.text}")
-        shown += line.notes
-    return shown

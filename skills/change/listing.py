@@ -1,4 +1,4 @@
-"""What a diff holds, chunk by chunk and directory by directory: as a result, and for `/diff`."""
+"""What a diff holds, chunk by chunk and directory by directory."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,13 +10,10 @@ from skills.change.chunks import Diff
 from skills.change.files import by_folder
 from skills.change.patch.parts import FileDiff, Piece
 from skills.change.source import Unread
-from skills.core.markdown import code, count, fence, paragraphs, plain, table
-from skills.core.paging import PAGE_BYTES
 from skills.core.workers import unless_brief
 
 _USUAL_ENTRY_BYTES = 110  # what one file or one chunk takes in the list
 _LEAST_ENTRY_BYTES = 50
-_MOST_ROWS = 60
 
 
 class Skipped(TypedDict):
@@ -174,61 +171,3 @@ def ranges(numbers: Iterable[int], most: int = 6) -> str:
     if len(runs) > most:
         shown[most - 1 :] = [f"some of {runs[most - 1][0]}-{runs[-1][-1]}"]
     return ",".join(shown)
-
-
-async def overview(change: Change) -> str:
-    """Markdown: what changed where and, if it fits in one chunk, the diff itself."""
-    diff = await change.diff()
-    return paragraphs(
-        _described(await listing(change, PAGE_BYTES // 3, 1), diff), _small_diff(diff)
-    )
-
-
-def _small_diff(diff: Diff) -> str:
-    if len(diff.chunks) != 1 or diff.chunks[0].tokens * 4 > PAGE_BYTES:
-        return ""
-    return fence(diff.text(diff.chunks[0].pieces), "diff")
-
-
-def _described(result: Listing, diff: Diff) -> str:
-    compared = plain(result["compared"])
-    if "message" in result:
-        return f"No changes in {compared}."
-    size = f"{count(result['files'], 'file')} in {count(result['total_chunks'], 'chunk')}"
-    parts = [f"**{compared}**: {size}, about {count(result['total_token_count'], 'token')}."]
-    if result.get("directories"):
-        parts.append(_directory_table(result["directories"]))
-    elif result["chunks"]:
-        parts.append(_file_table(diff))
-    if skipped := result["skipped"]:
-        named = [f"{code(file['path'])} ({file['reason']})" for file in skipped[:20]]
-        more = f", and {len(skipped) - 20:,} more" if len(skipped) > 20 else ""
-        parts.append(f"Skipped: {', '.join(named)}{more}.")
-    return "\n\n".join(parts)
-
-
-def _directory_table(directories: list[Directory]) -> str:
-    rows = [
-        (code(row["directory"]), row["files"], _counts(row["added"], row["deleted"]), row["chunks"])
-        for row in directories
-    ]
-    return table(("Directory", "Files", "Lines", "Chunks"), rows)
-
-
-def _file_table(diff: Diff) -> str:
-    rows = [_file_row(places) for places in _held(diff).values()]
-    left = len(rows) - _MOST_ROWS
-    more = f"\n\n{count(left, 'more file')} not shown." if left > 0 else ""
-    return table(("File", "Status", "Lines", "Chunks"), rows[:_MOST_ROWS]) + more
-
-
-def _file_row(places: list[tuple[int, Piece]]) -> tuple[str, ...]:
-    file = places[0][1].file
-    status = file.status + (f" from {code(file.old_path)}" if file.old_path else "")
-    added, deleted = sum(p.added for _, p in places), sum(p.deleted for _, p in places)
-    lines = "binary" if file.binary else _counts(added, deleted)
-    return code(file.path), status, lines, ranges({number for number, _ in places})
-
-
-def _counts(added: int, deleted: int) -> str:
-    return f"+{added:,} -{deleted:,}"

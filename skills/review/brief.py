@@ -1,64 +1,144 @@
-"""What every part is told: the caller's focus, the repository's rules and the linked issues."""
+"""What the model is told beside the code: focus, rules, intent and the other changed files."""
 
 import asyncio
-import posixpath
 import re
-from typing import NamedTuple
-from urllib.parse import urlsplit
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
 
 from skills.change.source import Source
 from skills.context import Context
-from skills.core.paging import to_bytes
+from skills.core.caches import digest
+from skills.core.paging import clip, fitting, to_bytes
+from skills.core.secrets import mask
 from skills.errors import SkillError
-from skills.git.objects import read_texts
-from skills.git.repo import Repo
-from skills.workspace import SLUG
+from skills.github.remotes import remote_slugs
+from skills.review.rules import rules_for
 
-RULE_FILES = ("AGENTS.md", ".github/copilot-instructions.md")
+Dismissed = Mapping[str, Sequence[str]]
+"""By path, the findings that people closed, each with their reason."""
 
 _MOST_ISSUES = 3
+_MOST_COMMITS = 1000
 _ISSUE_SECONDS = 10
 _COMMENT = re.compile(r"(?s)<!--.*?(?:-->|\Z)")
-_LINK_TARGET = re.compile(r"[\w./-]+\.md")
+_TRAILER = re.compile(r"(?im)^(?:[\w-]+-(?:by|at|id)|cc): .*\n?")
 
 
-class Brief(NamedTuple):
-    text: str
+@dataclass(frozen=True)
+class Brief:
+    fixed: str
+    """What a push leaves as it is."""
+    growing: str
+    """Commit messages and file names, which a push adds to."""
+    told: list[str]
+    """A digest of each of those that is in `growing`."""
+    true: set[str]
+    """A digest of each that there is. What was told earlier still holds if it is among them."""
+    local: Mapping[str, tuple[str, ...]]
+    """What bears on some files only, by path."""
     notes: list[str]
     """What the model could not be told."""
 
+    @property
+    def shared(self) -> str:
+        return "\n\n".join(filter(None, (self.fixed, self.growing)))
 
-async def brief_for(ctx: Context, source: Source, focus: str | None, room: int) -> Brief:
-    """In at most `room` bytes."""
+    def about(self, paths: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(text for path in paths for text in self.local.get(path, ())))
+
+
+async def brief_for(
+    ctx: Context,
+    source: Source,
+    paths: Sequence[str],
+    focus: str | None,
+    dismissed: Dismissed,
+    room: int,
+) -> Brief:
+    """In at most `room` bytes for any one file."""
     notes: list[str] = []
-    rules, issues = await asyncio.gather(_rules(source), _issues(ctx, source, notes))
-    title = source.pull.title if source.pull else ""
-    given = {"The reader's focus": focus or "", **rules, "The pull request": title, **issues}
-    texts = {label: to_bytes(f"{label}:\n{text.strip()}") for label, text in given.items() if text}
+    rules, messages = await asyncio.gather(rules_for(source, paths), _messages(source))
+    described = ""
+    if pull := source.pull:
+        described = _COMMENT.sub("", f"{pull.title}\n{pull.body}").strip()
+        messages = messages if described == pull.title else []
+    issues = await _issues(ctx, source, "\n".join([described, *messages]), notes)
+
+    by_path = defaultdict[str, dict[str, str]](dict)
+    for rule in rules:
+        for path in rule.files:
+            by_path[path][f"The rules in {rule.path}, for {rule.scope}"] = rule.text
+    for path in filter(dismissed.get, paths):
+        by_path[path][f"Findings in {path} that people dismissed"] = "\n".join(dismissed[path])
+
+    # The shares are fixed, so that one more commit or file moves no cut in the other texts.
+    for_names, for_messages = room // 10, room // 4 if messages else 0
+    for_local = room // 3 if by_path else 0
+    fixed = {
+        "The reader's focus": focus or "",
+        **{f"The rules in {rule.path}": rule.text for rule in rules if not rule.scope},
+        "The pull request": described,
+        **issues,
+    }
+    fit = cache(lambda texts: _fitted(dict(texts), for_local, notes))
+    local = {path: fit(tuple(texts.items())) for path, texts in by_path.items()}
+    general = _fitted(fixed, room - for_names - for_messages - for_local, notes)
+
+    listed = [
+        _listed("The commit messages, newest first", messages, for_messages),
+        _listed("The files in the whole change", paths if len(paths) > 1 else [], for_names),
+    ]
+    return Brief(
+        "\n\n".join(general),
+        "\n\n".join(text for text, _ in listed if text),
+        [digest(item)[:16] for _, shown in listed for item in shown],
+        {digest(item)[:16] for item in (*messages, *paths)},
+        local,
+        list(dict.fromkeys(notes)),
+    )
+
+
+def _fitted(given: dict[str, str], room: int, notes: list[str]) -> tuple[str, ...]:
+    """What a short text leaves of its share goes to the longer."""
+    texts = {
+        label: to_bytes(mask(f"{label}:\n{text.strip()}")) for label, text in given.items() if text
+    }
     for waiting, label in enumerate(sorted(texts, key=lambda label: len(texts[label]))):
-        share = room // (len(texts) - waiting) - 2  # what a short text leaves goes to the longer
+        share = max(room // (len(texts) - waiting) - 2, 0)
         if len(texts[label]) > share:
             notes.append(f"{label}: only {share:,} of {len(texts[label]):,} bytes fit each prompt.")
             texts[label] = texts[label][:share]
         room -= len(texts[label]) + 2
-    return Brief(b"\n\n".join(texts.values()).decode(errors="ignore"), notes)
+    return tuple(text.decode(errors="ignore") for text in texts.values())
 
 
-async def _rules(source: Source) -> dict[str, str]:
-    """From the base, so that a change cannot rewrite the rules that it is judged by."""
-    base, labels = source.base_tip or source.old, dict[str, str]()
-    for path, text in (await read_texts(source.repo, base, RULE_FILES)).items():
-        if _LINK_TARGET.fullmatch(text):  # a symbolic link, often to CLAUDE.md
-            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), text))
-            inside = not target.startswith(("../", "/"))
-            text = (await read_texts(source.repo, base, [target])).get(target, "") if inside else ""
-        labels.setdefault(text, f"The rules in {path}")
-    return {label: text for text, label in labels.items()}
+def _listed(label: str, items: Sequence[str], room: int) -> tuple[str, Sequence[str]]:
+    """The first items under their label, and which those are."""
+    room -= len(label) + len(":\n\n\n- and 1,000,000 more")
+    shown = fitting((f"- {clip(mask(item), room * 4 // 5)}" for item in items), room)
+    more = [f"- and {len(items) - len(shown):,} more"] if len(items) > len(shown) else []
+    return "\n".join([f"{label}:", *shown, *more]) if shown else "", items[: len(shown)]
 
 
-async def _issues(ctx: Context, source: Source, notes: list[str]) -> dict[str, str]:
+async def _messages(source: Source) -> list[str]:
+    if source.repo is None or source.head is None:
+        return []
+    span = ("--no-merges", "-n", str(_MOST_COMMITS), f"{source.old}..{source.head}")
+    listed = await source.repo.git("rev-list", "--format=%x00%B%x00", *span)
+    said = (_TRAILER.sub("", text).strip() for text in listed.text.split("\0")[1::2])
+    return list(dict.fromkeys(filter(None, said)))
+
+
+async def _issues(ctx: Context, source: Source, words: str, notes: list[str]) -> dict[str, str]:
     """Only those of the same repository: a review may be read by whoever can read that."""
-    slug, words = await _linking_text(ctx, source)
+    if not source.repo or not re.search(r"(?:#|/issues/)\d", words):
+        return {}
+    slug = source.pull.slug if source.pull else source.repo.slug
+    slug = slug or next(iter((await remote_slugs(ctx.github, source.repo)).values()), None)
+    if slug is None:
+        return {}
     place = rf"#|{re.escape(slug)}#|{re.escape(f'{ctx.github.web_url}/{slug}')}/issues/"
     closing = rf"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|refs?|see):?\s+(?:{place})(\d+)"
     found = {}
@@ -75,23 +155,3 @@ async def _issues(ctx: Context, source: Source, notes: list[str]) -> dict[str, s
         body = _COMMENT.sub("", issue.get("body") or "")
         found[f"The linked issue #{number}"] = f"{issue['title']}\n{body}"
     return found
-
-
-async def _linking_text(ctx: Context, source: Source) -> tuple[str, str]:
-    """The repository on GitHub, and the pull request's description or the commit messages."""
-    if pull := source.pull:
-        return pull.slug, _COMMENT.sub("", f"{pull.title}\n{pull.body}")
-    if source.repo is None or source.head is None:
-        return "", ""
-    slug = source.repo.slug or await _origin_slug(ctx, source.repo)
-    if slug is None:
-        return "", ""
-    span = f"{source.old}..{source.head}"
-    return slug, (await source.repo.git("rev-list", "--format=%B", "-n", "50", span)).text
-
-
-async def _origin_slug(ctx: Context, repo: Repo) -> str | None:
-    url = (await repo.git("config", "--get", "remote.origin.url", ok=(0, 1))).text
-    site = re.escape(urlsplit(ctx.github.web_url).netloc)
-    found = re.search(rf"(?:^|[/@]){site}[:/]({SLUG.pattern})/?$", url, re.ASCII)
-    return found[1].removesuffix(".git") if found else None

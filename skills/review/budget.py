@@ -1,13 +1,15 @@
 """How much fits in a prompt, what the budget buys, and model calls kept within it."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
-from skills.core.model import Message, Model, ModelError, Usage
-from skills.core.paging import WINDOW_BYTES_PER_TOKEN, window_cost
-from skills.review.prompts import FIND
+from skills.context import Progress
+from skills.core.model import Message, Model, ModelError, NoToolCalls, PromptTooLong, Usage
+from skills.core.paging import WINDOW_BYTES_PER_TOKEN, to_bytes, to_json, window_cost
+from skills.review.brief import Brief
+from skills.review.prompts import FIND, FINDINGS_SCHEMA
 from skills.review.sections import Section
 
 T = TypeVar("T")
@@ -19,74 +21,76 @@ _LARGEST_PROMPT = 16_000  # tokens; models miss more in long prompts, however la
 _SMALLEST_PROMPT = 750
 _LARGEST_SECTION = 16_000  # bytes; the most that one edited line has the model read again
 _USUAL_FILL = 0.85
-_OPEN_BATCHES = 4
+_FIRST_PASS_SHARE = 0.85
+_OPEN_PARTS = 4
 
-LONGEST_CALL_SECONDS = 600
+LONGEST_CALL_SECONDS = 1800
 _SMALL_WINDOW = 8192
 _MOST_PATIENCE = 20
 
 
 @dataclass(frozen=True)
 class Sizes:
-    """In bytes."""
-
+    window: int
+    """In tokens. The others are in bytes."""
     prompt: int
 
     @classmethod
     def within(cls, window: int, budget: int) -> Self:
         """A quarter of the window is left for the reply. A small budget needs small parts."""
         affordable = max(budget * 2 // 3, _SMALLEST_PROMPT) if budget else _LARGEST_PROMPT
-        return cls(min(window * 3 // 4, _LARGEST_PROMPT, affordable) * WINDOW_BYTES_PER_TOKEN)
+        tokens = min(window * 3 // 4, _LARGEST_PROMPT, affordable)
+        return cls(window, tokens * WINDOW_BYTES_PER_TOKEN)
 
     @property
     def brief(self) -> int:
         """Every part repeats the brief, so it may take only a small share."""
-        return self.prompt // (5 if self.prompt > 30_000 else 8)
+        return self.prompt // (3 if self.prompt > 30_000 else 6)
 
     @property
     def section(self) -> int:
         return min((self.prompt - len(FIND) - self.brief) * 4 // 5, _LARGEST_SECTION)
 
 
-def affordable(sections: Sequence[Section], budget: int, room: int, repeated: int) -> set[Section]:
+def affordable(
+    sections: Sequence[Section], budget: int, sizes: Sizes, brief: Brief
+) -> set[Section]:
     """The riskiest sections that the budget pays for, whether or not they are cached.
 
-    Were cached ones free, each push to a large change would spend the whole budget anew.
-    `room` is the bytes of sections in a part, and `repeated` those that each part adds.
+    Were cached ones free, each push to a large change would spend the whole budget anew. If it
+    does not pay for all, some of it is kept back for verifying.
     """
-    if not budget:
-        return set(sections)
+    repeated = len(FIND) + (sizes.brief if brief.local else len(to_bytes(brief.shared)))
     per_part = repeated + REPLY_TOKENS * WINDOW_BYTES_PER_TOKEN
+    per_byte = 1 + per_part / ((sizes.prompt - repeated) * _USUAL_FILL)
     left: float = budget * WINDOW_BYTES_PER_TOKEN - per_part
-    chosen = set()
+    if not budget or sum(section.size for section in sections) * per_byte <= left:
+        return set(sections)
+    chosen, left = set(), left * _FIRST_PASS_SHARE
     for section in sorted(sections, key=lambda one: (-one.risk, one.path)):
-        cost = section.size * (1 + per_part / (room * _USUAL_FILL))
-        if cost <= left:
+        if section.size * per_byte <= left:
             chosen.add(section)
-            left -= cost
+            left -= section.size * per_byte
     return chosen
 
 
-def parts_of(sections: Iterable[Section], room: int) -> list[list[Section]]:
-    """Neighbours in the diff share a part. The riskiest part comes first."""
-    parts = batches(sections, lambda section: section.size, room)
+def parts_of(sections: Iterable[Section], sizes: Sizes, brief: Brief) -> list[list[Section]]:
+    """Each section joins the latest of the last few parts with room. The riskiest comes first."""
+    room = sizes.prompt - len(FIND) - len(to_bytes(brief.shared))
+
+    def fits(part: list[Section]) -> bool:
+        local = brief.about(section.path for section in part)
+        size = sum(len(to_bytes(text)) + 2 for text in local)
+        return size + sum(section.size for section in part) <= room
+
+    parts: list[list[Section]] = []
+    for section in sections:
+        roomy = (part for part in reversed(parts[-_OPEN_PARTS:]) if fits([*part, section]))
+        if part := next(roomy, None):
+            part.append(section)
+        else:
+            parts.append([section])
     return sorted(parts, key=lambda part: -max(section.risk for section in part))
-
-
-def batches(items: Iterable[T], size_of: Callable[[T], int], room: int) -> list[list[T]]:
-    """Each item joins the latest of the last few batches that has room for it."""
-    made: list[list[T]] = []
-    free: list[int] = []
-    for item in items:
-        size = size_of(item)
-        recent = reversed(range(len(made))[-_OPEN_BATCHES:])
-        index = next((index for index in recent if size <= free[index]), len(made))
-        if index == len(made):
-            made.append([])
-            free.append(room)
-        made[index].append(item)
-        free[index] -= size
-    return made
 
 
 class OverBudget(Exception):
@@ -95,34 +99,73 @@ class OverBudget(Exception):
 
 class Calls:
     def __init__(self, model: Model, budget: int) -> None:
-        self._model = model
-        self._budget = budget
+        self.model, self.budget = model, budget
         self._committed = 0
         """Tokens spent, plus an estimate for each call that is under way or has failed."""
-        self._failed_in_a_row = 0
+        self._failures: list[ModelError] = []
+        """Those since the last answer."""
         self.answered = 0
         self.usage = Usage()
-        # A small window means a local server, where calls queue and would time out waiting.
-        self.at_once = 2 if model.window <= _SMALL_WINDOW else 8
+
+    @property
+    def _at_once(self) -> int:
+        """A small window means a local server, where calls queue and would time out waiting."""
+        return 2 if self.model.window <= _SMALL_WINDOW else 8
+
+    async def each(
+        self, items: list[T], work: Callable[[T], Awaitable[None]], progress: Progress, label: str
+    ) -> None:
+        """In order, as many at once as the server can take."""
+        waiting, done = iter(items), 0
+
+        async def worker() -> None:
+            nonlocal done
+            for item in waiting:
+                await work(item)
+                done += 1
+                progress(done, len(items), label)
+
+        if items:
+            progress(0, len(items), label)
+        async with asyncio.TaskGroup() as group:
+            for _ in range(self._at_once):
+                group.create_task(worker())
 
     async def ask(self, messages: Sequence[Message]) -> str:
-        if self._failed_in_a_row > 3 * self.at_once + min(self.answered, _MOST_PATIENCE):
-            raise ModelError("Too many calls failed in a row, so the rest were not made.")
-        estimate = sum(window_cost(message["content"]) for message in messages) + REPLY_TOKENS
-        if self._budget and self._committed + estimate > self._budget:
+        """For findings."""
+        text = ""
+
+        async def call() -> Usage:
+            nonlocal text
+            reply = await self.model.complete(messages, FINDINGS_SCHEMA)
+            text = reply.text
+            return reply.usage
+
+        await self.meter("".join(message["content"] for message in messages), call)
+        return text
+
+    async def meter(self, sent: object, call: Callable[[], Awaitable[Usage]]) -> None:
+        if len(self._failures) > 3 * self._at_once + min(self.answered, _MOST_PATIENCE):
+            gave_up = "Too many calls failed in a row, so the rest were not made."
+            raise ModelError(gave_up, passing=self._failures[-1].passing)
+        estimate = window_cost(sent if isinstance(sent, str) else to_json(sent)) + REPLY_TOKENS
+        if self.budget and self._committed + estimate > self.budget:
             raise OverBudget
         self._committed += estimate
         try:
             async with asyncio.timeout(LONGEST_CALL_SECONDS):
-                reply = await self._model.complete(messages)
-        except ModelError:
-            self._failed_in_a_row += 1
+                usage = await call()
+        except (NoToolCalls, PromptTooLong):  # the server is well, and will be asked otherwise
+            self._committed -= estimate
+            raise
+        except ModelError as error:
+            self._failures.append(error)
             raise
         except TimeoutError:
-            self._failed_in_a_row += 1
-            raise ModelError(f"A reply had not ended after {LONGEST_CALL_SECONDS} s.") from None
-        self._failed_in_a_row = 0
-        self._committed += reply.usage.input_tokens + reply.usage.output_tokens - estimate
+            slow = f"A reply had not ended after {LONGEST_CALL_SECONDS} s."
+            self._failures.append(ModelError(slow, passing=True))
+            raise self._failures[-1] from None
+        self._failures.clear()
+        self._committed += usage.input_tokens + usage.output_tokens - estimate
         self.answered += 1
-        self.usage += reply.usage
-        return reply.text
+        self.usage += usage

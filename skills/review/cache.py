@@ -13,7 +13,7 @@ from skills.core.paging import Json, to_json
 
 MAX_BYTES = 64 << 20
 MAX_AGE_SECONDS = 30 * 24 * 3600
-_FOLDER = "replies-2"  # the number is the format of the entries
+_FOLDER = "replies-3"  # the number is the format of the entries
 
 
 class ReplyCache:

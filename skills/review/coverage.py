@@ -22,13 +22,14 @@ _IN_WORDS = {
     "trivial": "with only white space changed",
     "excluded": "excluded by a pattern",
 }
+_RETRY = "Run it again; if it fails again, `premerge doctor` tests the model."
 _MOST_ERRORS = 5
 
 
 class Coverage:
     def __init__(self, diff: Diff, unread: Iterable[Unread]) -> None:
         self._changed = sum(file.added + file.deleted for file in diff.files)
-        self._reviewed = 0
+        self._reviewed, self._retry = 0, False
         self._errors: dict[str, None] = {}
         self._skipped = Counter({(file.path, file.reason): 0 for file in unread})
         for file in diff.files:
@@ -43,11 +44,16 @@ class Coverage:
             if section.too_long:
                 self._skipped[section.path, _TOO_LONG] += section.too_long
 
-    def skip(self, sections: Iterable[Section], reason: str, error: str | None = None) -> None:
+    def skip(
+        self, sections: Iterable[Section], reason: str, *errors: str, passing: bool = False
+    ) -> None:
         for section in sections:
             self._skipped[section.path, reason] += section.changed + section.too_long
-        if error and len(self._errors) < _MOST_ERRORS:
-            self._errors[error] = None
+        self._retry |= passing
+        self.note(errors)
+
+    def note(self, errors: Iterable[str]) -> None:
+        self._errors |= dict.fromkeys(errors)
 
     def skip_all(self, diff: Diff) -> None:
         for file in diff.files:
@@ -62,10 +68,14 @@ class Coverage:
             "changed_lines": self._changed,
             "reviewed_lines": self._reviewed,
             "failed_lines": sum(s["lines"] for s in skipped if s["reason"] in (FAILED, UNREADABLE)),
-            "retry": any(entry["reason"] == FAILED for entry in skipped),
+            "retry": self._retry,
             "skipped": skipped,
-            "errors": list(self._errors),
+            "errors": list(self._errors)[:_MOST_ERRORS],
         }
+
+
+def unread_lines(coverage: Covered, *reasons: str) -> int:
+    return sum(entry["lines"] for entry in coverage["skipped"] if entry["reason"] in reasons)
 
 
 def headline(findings: list[ReportedFinding], coverage: Covered, *, has_model: bool) -> str:
@@ -74,22 +84,24 @@ def headline(findings: list[ReportedFinding], coverage: Covered, *, has_model: b
     if not changed and not coverage["skipped"] and not findings:
         return "Nothing changed, so there is nothing to review."
     lines, found = count(changed, "changed line"), _found(findings)
+    gaps = ", ".join(_gaps(coverage["skipped"]))
+    anyway = f" There {'is' if len(findings) == 1 else 'are'} {found} so far." if findings else ""
     if not has_model:
-        return (
-            f"No model read the code: none is set, so {lines} went unreviewed. "
-            f"The change map has {found}."
-        )
-    if gaps := _gaps(coverage["skipped"]):
-        return (
-            f"Partial review: {reviewed:,} of {lines} read. Not read: {', '.join(gaps)}. "
-            f"{found.capitalize()} so far."
-        )
+        return f"No model read the code: none is set, so {lines} went unreviewed.{anyway}"
+    if not reviewed and unread_lines(coverage, FAILED, UNREADABLE, BUDGET):
+        retry = _RETRY if coverage["failed_lines"] else "Run it again with a larger budget."
+        return f"The review failed: nothing was read ({gaps}). {retry}{anyway}"
+    if gaps:
+        read = f"{reviewed:,} of {lines} read. Not read: {gaps}."
+        return f"Partial review: {read} {found.capitalize()} so far."
     return f"Complete review of {lines}: {found}."
 
 
 def _found(findings: list[ReportedFinding]) -> str:
     counts = Counter(finding["severity"] for finding in findings)
     kinds = ", ".join(f"{counts[level]:,} {level}" for level in SEVERITIES if counts[level])
+    if unsure := sum(not finding["verified"] for finding in findings):
+        kinds += f"; {unsure:,} not verified"
     return f"{count(len(findings), 'finding')} ({kinds})" if findings else "no findings"
 
 

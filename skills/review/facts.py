@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from skills.change.chunks import Diff
-from skills.checks.results import ChangedSymbol, ChangeMap
+from skills.checks.results import ChangedSymbol, ChangeMap, dependency_change
 from skills.code.paths import is_test
 from skills.core.markdown import count
 from skills.core.paging import to_bytes
@@ -75,9 +75,9 @@ def _facts(change_map: ChangeMap) -> Iterator[tuple[str, Fact]]:
             if old_path := symbol.get("old_path"):
                 yield old_path, Fact(change, _bare(symbol["name"]), 0)
     for dependency in change_map["dependencies"]:
-        name, before, after = dependency["name"], dependency["before"], dependency["after"]
-        sentence = f"Dependency {name}: {before or 'none'} -> {after or 'none'}."
-        yield dependency["path"], Fact(sentence, _bare(name), _NOTABLE)
+        if name := dependency["name"]:
+            sentence = f"Dependency {dependency_change(dependency).replace('`', '')}."
+            yield dependency["path"], Fact(sentence, _bare(name), _NOTABLE)
 
 
 def _about_symbol(symbol: ChangedSymbol) -> str | None:
@@ -114,6 +114,10 @@ def account(diff: Diff, change_map: ChangeMap) -> str:
     return " ".join(sentences)
 
 
+def is_prose(path: str) -> bool:
+    return bool(_PROSE.search(path.lower()))
+
+
 def risk_of(path: str, status: str, lines: str, facts: list[Fact]) -> float:
     """Code before tests before prose; within each, guards, secrets and known breakage first."""
     name, lowered = path.lower(), lines.lower()
@@ -122,4 +126,4 @@ def risk_of(path: str, status: str, lines: str, facts: list[Fact]) -> float:
     risk += 2 * min(sum(word in lowered for word in _SENSITIVE_WORDS), 4)
     if status != "deleted" and "\n-" in lines:
         risk += 4 if _REMOVED_GUARD.search(lines) else 1
-    return risk * (0.03 if _PROSE.search(name) else 0.2 if is_test(path) else 1)
+    return risk * (0.03 if is_prose(path) else 0.2 if is_test(path) else 1)

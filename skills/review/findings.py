@@ -1,4 +1,4 @@
-"""Findings: those that the change map gives, and the merging of those that say the same."""
+"""Findings: those that the check gives, and the merging of those that say the same."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -10,8 +10,9 @@ from typing import Any, cast
 from rapidfuzz import fuzz, utils
 
 from skills.change.chunks import Diff
-from skills.checks.results import ChangeMap, Place
+from skills.checks.results import KINDS, CheckResult
 from skills.core.paging import to_bytes, to_text
+from skills.core.secrets import mask
 from skills.review.quotes import squeezed
 from skills.review.results import ReportedFinding
 
@@ -24,41 +25,45 @@ _BRACKETS = 3
 
 @dataclass(frozen=True)
 class Finding:
+    """As `ReportedFinding`."""
+
     path: str
-    line: int
-    end_line: int
+    line: int | None
+    end_line: int | None
     severity: str
     title: str
     body: str
     quote: str
     suggestion: str | None = None
-    """Replaces exactly the lines from `line` to `end_line`."""
     side: str = "new"
-    """`old` if the lines were removed, and are numbered as they were."""
     in_diff: bool = True
     rule: str = MODEL
     verified: bool = False
     evidence: str = ""
 
+    @property
+    def lines(self) -> set[int]:
+        return set(range(self.line, self.end_line + 1) if self.line and self.end_line else ())
+
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """Worst first. Those on the same lines become one, as do like ones that overlap."""
+    """Worst first, and each fault once."""
     kept: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-    for finding in sorted(findings, key=lambda one: (_rank(one), one.rule == MODEL)):
+    for finding in sorted(findings, key=lambda one: (_rank(one), not one.verified, one.title)):
         others = kept[finding.path, finding.side]
-        index = next((i for i, other in enumerate(others) if _belong_together(other, finding)), -1)
+        index = next((i for i, other in enumerate(others) if _repeats(other, finding)), -1)
         if index < 0:
             others.append(finding)
-        else:
-            others[index] = _joined(others[index], finding)
+        elif others[index].suggestion is None and others[index].lines == finding.lines:
+            others[index] = replace(others[index], suggestion=finding.suggestion)
     every = (finding for others in kept.values() for finding in others)
-    return sorted(every, key=lambda one: (_rank(one), one.path, one.line))
+    return sorted(every, key=lambda one: (_rank(one), one.path, one.line or 0))
 
 
 def described(findings: list[Finding]) -> list[ReportedFinding]:
     """With fingerprints that outlast shifted lines and a model that words things anew."""
     seen, prints = Counter[str](), {}
-    for finding in sorted(findings, key=lambda one: one.line):
+    for finding in sorted(findings, key=lambda one: one.line or 0):
         code = f"{finding.path}\0{finding.rule}\0{finding.side}\0{squeezed(finding.quote)}"
         seen[code] += 1
         prints[finding] = hashlib.sha256(to_bytes(f"{code}\0{seen[code]}")).hexdigest()[:16]
@@ -92,78 +97,48 @@ def _rank(finding: Finding) -> int:
     return SEVERITIES.index(finding.severity)
 
 
-def _belong_together(one: Finding, other: Finding) -> bool:
-    if one.line > other.end_line or other.line > one.end_line:
-        return False
-    return _same_lines(one, other) or _alike(one, other)
-
-
-def _same_lines(one: Finding, other: Finding) -> bool:
-    return (one.line, one.end_line) == (other.line, other.end_line)
-
-
-def _alike(one: Finding, other: Finding) -> bool:
-    alike = fuzz.token_set_ratio(one.title, other.title, processor=utils.default_process) >= _ALIKE
-    return alike and one.rule == other.rule == MODEL
-
-
-def _joined(worse: Finding, other: Finding) -> Finding:
-    """A second fault on the same lines is kept, in the body."""
-    if not _alike(worse, other):
-        also = f"Also: {other.title.rstrip('.')}. {other.body}"
-        worse = replace(worse, body=f"{worse.body}\n\n{also}".strip())
-    if worse.suggestion is None and _same_lines(worse, other):
-        worse = replace(worse, suggestion=other.suggestion)
-    return worse
+def _repeats(one: Finding, other: Finding) -> bool:
+    overlap = one.lines == other.lines or not one.lines.isdisjoint(other.lines)
+    return overlap and same_fault(vars(one), vars(other))
 
 
 def located(findings: list[Finding], diff: Diff) -> list[Finding]:
-    """Each with its line's text if the diff shows that line, else marked as outside the diff."""
+    """Each is told whether a hunk shows it. If so, one of the check's gains its line's text."""
 
     @cache
-    def shown(path: str) -> dict[int | None, str]:
+    def shown(path: str) -> list[dict[int, str]]:
         hunks = (hunk for file in diff.by_path.get(path, ()) for hunk in diff.hunks(file))
-        return {line.new: line.text for hunk in hunks for line in hunk.lines}
+        return [{line.new: line.text for line in hunk.lines if line.new} for hunk in hunks]
 
     found = []
     for finding in findings:
-        if finding.in_diff:
-            text = shown(finding.path).get(finding.line)
-            quote = finding.quote if text is None else to_text(text).removesuffix("\r")
-            finding = replace(finding, quote=quote, in_diff=text is not None)
+        if finding.in_diff and finding.line and finding.side == "new":
+            lines = finding.lines
+            hunk = next((one for one in shown(finding.path) if lines <= one.keys()), {})
+            text = mask(to_text(hunk.get(finding.line, "")).removesuffix("\r"))
+            quote = text if hunk and finding.rule != MODEL else finding.quote
+            finding = replace(finding, quote=quote, in_diff=bool(hunk))
         found.append(finding)
     return found
 
 
-def map_findings(change_map: ChangeMap) -> Iterator[Finding]:
-    for marker in change_map["conflict_markers"]:
-        body = "A merge was committed before its conflict was resolved."
-        yield _at(marker, "conflict-marker", "high", "Leftover conflict marker", body)
-    for error in change_map["syntax_errors"]:
-        body = f"The file no longer parses: {error['message']}."
-        yield _at(error, "syntax-error", "high", "New syntax error", body)
-    for stale in change_map["stale_references"]:
-        on_base = stale.get("on_base", False)
-        where = " This line is on the base branch, so the merge would break it." if on_base else ""
-        title = f"Stale reference to {stale['symbol']}"
-        finding = _at(stale, "stale-reference", "high", title, stale["detail"] + where)
-        yield replace(finding, quote=stale["code"], in_diff=not on_base)
-    for loss in change_map["data_loss"]:
-        body = f"This cannot be undone once it has run: {loss['statement']}"
-        yield _at(loss, "data-loss", "medium", "The migration drops data", body)
-    for conflict in change_map["merge_conflicts"]:
-        body = f"It conflicts with the base branch ({conflict['kind']}). Merge or rebase first."
-        finding = _at(
-            {"path": conflict["path"], "line": 1},
-            "merge-conflict",
-            "medium",
-            "Merge conflict",
-            body,
+def check_findings(check: CheckResult) -> Iterator[Finding]:
+    """What blocks the merge is high, and a warning is medium."""
+    for one in (*check["blocking"], *check["warnings"]):
+        kind, on_base = one["kind"], one.get("on_base", False)
+        if kind == "dependency":  # worth knowing, but no fault
+            continue
+        named = f" to {one['symbol']}" if kind == "stale-reference" and "symbol" in one else ""
+        yield Finding(
+            one["path"],
+            one["line"],
+            one["line"],
+            "high" if one["certain"] else "medium",
+            KINDS[kind] + named,
+            one["message"] + (" This line is on the base branch." if on_base else ""),
+            one.get("code", ""),
+            in_diff=not on_base and kind != "merge-conflict",
+            rule=kind,
+            verified=one["certain"],
+            evidence="" if one["certain"] else "The check warns of it, but is not certain.",
         )
-        yield replace(finding, in_diff=False)
-
-
-def _at(place: Place, rule: str, severity: str, title: str, body: str) -> Finding:
-    return Finding(
-        place["path"], place["line"], place["line"], severity, title, body, "", rule=rule
-    )

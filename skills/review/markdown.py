@@ -8,12 +8,9 @@ from skills.core.paging import clip
 from skills.review.results import NotRead, ReportedFinding, Review
 
 _FINDINGS_CHARACTERS = 40_000  # with the rest, under GitHub's limit for a comment
-_QUOTE_BYTES = 1500
+_QUOTE_BYTES, _REASON_BYTES = 1500, 600
 _SKIPPED_SHOWN = 20
-_DROPPED = {
-    "duplicate": "{:,} that repeated another",
-    "weak": "{:,} that the second pass found weak",
-}
+_REJECTED_SHOWN = 10
 
 
 def render(result: Review, findings: Sequence[ReportedFinding] | None = None) -> str:
@@ -27,10 +24,16 @@ def render(result: Review, findings: Sequence[ReportedFinding] | None = None) ->
 
 def comment(finding: ReportedFinding) -> str:
     """For a comment on the finding's own lines, where GitHub offers to apply the suggestion."""
-    blocks = [f"**{_title(finding)}**", _prose(finding["body"])]
+    blocks = [f"**{_title(finding)}**", _prose(explained(finding))]
     if finding["suggestion"] is not None:
         blocks.append(fence(finding["suggestion"], "suggestion"))
     return paragraphs(*blocks)
+
+
+def explained(finding: ReportedFinding) -> str:
+    """The body, and the evidence or why there is none."""
+    label = "Verified" if finding["verified"] else "Not verified"
+    return paragraphs(finding["body"], finding["evidence"] and f"{label}: {finding['evidence']}")
 
 
 def place(finding: ReportedFinding) -> str:
@@ -67,11 +70,18 @@ def remarks(result: Review) -> list[str]:
     lines = [*result["coverage"]["errors"], *result["notes"]]
     if any(entry["reason"] == "budget" for entry in result["coverage"]["skipped"]):
         lines.append("To read the rest, raise the budget (0 lifts it). What was read is cached.")
+    rejected = sorted(result["rejected"], key=lambda one: one["severity"] != "high")
+    for one in rejected[:_REJECTED_SHOWN]:
+        where = f"{one['path']}:{one['line']}" if one["line"] else one["path"]
+        said = f"{one['title'].rstrip('.')} ({one['severity']}, {where}). {one['reason']}"
+        lines.append(f"Ruled out: {' '.join(clip(said, _REASON_BYTES).split())}")
+    if more := len(rejected[_REJECTED_SHOWN:]):
+        lines.append(f"Ruled out {more:,} more, which the JSON result lists.")
     dropped, usage = result["dropped"], result["usage"]
-    if kinds := [words.format(dropped[kind]) for kind, words in _DROPPED.items() if dropped[kind]]:
-        lines.append(f"Findings left out: {', '.join(kinds)}.")
-    if unfit := dropped["suggestions"]:
-        lines.append(f"Left out {count(unfit, 'suggestion')} that would not merge or parse.")
+    if repeats := dropped["duplicate"]:
+        lines.append(f"Left out {count(repeats, 'finding')} that repeated another.")
+    if broken := dropped["suggestions"]:
+        lines.append(f"Left out {count(broken, 'suggestion')} with a syntax error.")
     if result["model"]:
         cached = usage["cached_lines"]
         lines.append(
@@ -95,9 +105,9 @@ def _findings(findings: Sequence[ReportedFinding]) -> list[str]:
 
 def _finding(finding: ReportedFinding) -> str:
     where = code(place(finding)) + (" (removed)" if finding["side"] == "old" else "")
-    blocks = [f"### {_title(finding)}", where, _prose(finding["body"])]
+    blocks = [f"### {_title(finding)}", where, _prose(explained(finding))]
     if finding["suggestion"] is not None:
-        blocks.append("Suggested fix:")
+        blocks.append("Suggested fix:" if finding["suggestion"] else "Suggested fix, a deletion:")
     if shown := excerpt(finding):
         blocks.append(fence(shown, "diff"))
     return paragraphs(*blocks)

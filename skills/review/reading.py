@@ -1,193 +1,124 @@
-"""The model's share of a review: each part is read, and a second pass weeds its claims."""
+"""The first pass: a model reads each part, and what it claims is placed in the code."""
 
-import asyncio
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-from skills.change.source import Source
 from skills.context import Context
-from skills.core.model import Message, Model, ModelError
-from skills.core.paging import Json, clip, to_bytes
+from skills.core.caches import digest
+from skills.core.model import ModelError, PromptTooLong
+from skills.core.paging import Json
 from skills.core.workers import in_thread
 from skills.review import prompts
 from skills.review.brief import Brief
-from skills.review.budget import Calls, OverBudget, Sizes, affordable, batches, parts_of
+from skills.review.budget import Calls, OverBudget, Sizes, affordable, parts_of
 from skills.review.cache import ReplyCache
 from skills.review.coverage import BUDGET, FAILED, UNREADABLE, Coverage
-from skills.review.prompts import headings_for
-from skills.review.quotes import Locator, Spot
-from skills.review.replies import Claim, Unreadable, read_claims, read_weak
-from skills.review.results import Spent
+from skills.review.quotes import Place, Spot, place_claims
+from skills.review.replies import Claim, Unreadable, read_claims
 from skills.review.sections import Section
-
-_ROWS_AROUND = 4
-_ENTRY_OVERHEAD = len("\n\nFinding 000: ")
+from skills.review.tree import Tree
 
 _UNREADABLE = "A reply was not the JSON that was asked for. Run it again, or try a stronger model."
 
-Part = list[Section]
+
+class Claimed(NamedTuple):
+    claim: Claim
+    place: Place | None
+    about: tuple[Section, ...]
+    """The section that holds its quote or, if none does, all those that were read with it."""
 
 
 @dataclass
-class Reading:
-    """What came of one section. This is what the cache keeps."""
-
-    placed: list[tuple[Claim, Spot]] = field(default_factory=list)
-    counts: Counter[str] = field(default_factory=Counter)
-    """Claims that were `unquoted`, `duplicate` or `weak`, or that stayed `unchecked`."""
-
-    def to_json(self) -> Json:
-        placed = [[asdict(claim), list(spot)] for claim, spot in self.placed]
-        return {"placed": placed, "counts": dict(self.counts)}
-
-    @classmethod
-    def from_json(cls, data: Json) -> Self:
-        placed = [(Claim(**claim), Spot(*spot)) for claim, spot in data["placed"]]
-        return cls(placed, Counter(data["counts"]))
-
-
-class _Candidate(NamedTuple):
-    section: Section
-    claim: Claim
-    spot: Spot
-    entry: str
-    """How the second pass sees it."""
-
-
-async def read_part(
-    calls: Calls, part: Sequence[Section], messages: list[Message], prompt_bytes: int
-) -> dict[Section, Reading]:
-    """Raises `ModelError`, `OverBudget` or `Unreadable` if the part was not reviewed."""
-    readings = {section: Reading() for section in part}
-    room = prompt_bytes - len(prompts.WEED)
-    candidates = await in_thread(_candidates, await calls.ask(messages), readings, room)
-    for batch in batches(candidates, lambda one: len(to_bytes(one.entry)) + _ENTRY_OVERHEAD, room):
-        weak = await _weak_among(calls, batch)
-        for number, (section, claim, spot, _) in enumerate(batch, 1):
-            reading = readings[section]
-            if weak and number in weak:
-                reading.counts["weak"] += 1
-            else:
-                reading.placed.append((claim, spot))
-                reading.counts["unchecked"] += weak is None
-    return readings
-
-
-def _candidates(reply: str, readings: dict[Section, Reading], room: int) -> list[_Candidate]:
-    """The claims whose quotes are in the part. The others are counted in `readings`."""
-    claims, part = read_claims(reply), list(readings)
-    locator = Locator(part if claims else [])
-    kept: dict[tuple[Section, Spot, str, str], _Candidate] = {}
-    for claim in claims:
-        if (found := locator.locate(claim)) is None:
-            named = next((section for section in part if section.path == claim.path), part[0])
-            readings[named].counts["unquoted"] += 1
-            continue
-        section, spot = found
-        identity = (section, spot, claim.title, claim.severity)
-        if identity in kept or not claim.title:
-            readings[section].counts["duplicate" if claim.title else "weak"] += 1
-        else:
-            entry = clip(_entry(section, claim, spot), room - _ENTRY_OVERHEAD)
-            kept[identity] = _Candidate(section, claim, spot, entry)
-    return list(kept.values())
-
-
-def _entry(section: Section, claim: Claim, spot: Spot) -> str:
-    rows = section.runs[spot.run].rows()
-    around = rows[max(spot.first - _ROWS_AROUND, 0) : spot.last + 1 + _ROWS_AROUND]
-    where = f"{section.path}, line {rows[spot.first].number}"
-    return f"{claim.title}\n{claim.body}\n{where}:\n{prompts.numbered(around)}"
-
-
-async def _weak_among(calls: Calls, batch: list[_Candidate]) -> set[int] | None:
-    """None if the second pass gave no verdict, which must not cost a finding."""
-    try:
-        return read_weak(await calls.ask(prompts.weeding_messages([one.entry for one in batch])))
-    except (ModelError, OverBudget, Unreadable):
-        return None
-
-
 class Reader:
-    def __init__(
-        self, ctx: Context, model: Model, source: Source, brief: Brief, budget: int
-    ) -> None:
-        self._ctx, self._source, self._brief, self._budget = ctx, source, brief, budget
-        self._calls = Calls(model, budget)
-        self._readings: dict[Section, Reading] = {}
-        self._cached_lines = self._parts_done = 0
-        self.sizes = Sizes.within(model.window, budget)
-        # A reply was written in sight of other files, so it is for callers who may read those.
-        scope = (ctx.workspace.is_owner, source.repo.name if source.repo else None)
-        asked = (model.name, prompts.FIND, prompts.WEED, brief.text)
-        self.cache = ReplyCache(ctx.host, (*scope, *asked))
+    ctx: Context
+    calls: Calls
+    cache: ReplyCache
+    brief: Brief
+    sizes: Sizes
+    coverage: Coverage
+    tree: Tree | None
+    claimed: list[Claimed] = field(default_factory=list)
+    cached_lines: int = 0
+    _self_standing: dict[Section, Json] = field(default_factory=dict)
 
     @property
-    def usage(self) -> Spent:
-        tokens = self._calls.usage
-        return Spent(
-            input_tokens=tokens.input_tokens,
-            output_tokens=tokens.output_tokens,
-            calls=self._calls.answered,
-            cached_lines=self._cached_lines,
-        )
+    def _instructions(self) -> str:
+        return prompts.FIND if self.tree else prompts.FIND_UNAIDED
 
-    @property
-    def notes(self) -> list[str]:
-        return [*self._brief.notes, *filter(None, [self.cache.fault])]
+    async def read(self, sections: Sequence[Section]) -> None:
+        """`coverage` is told the fate of each section."""
+        parts = await in_thread(self._plan, sections)
+        await self.calls.each(parts, self._read, self.ctx.progress, "Reviewing")
 
-    async def read(self, sections: Sequence[Section], coverage: Coverage) -> dict[Section, Reading]:
-        """Those that were read, in their order. `coverage` is told the fate of each."""
-        parts = await in_thread(self._plan, sections, coverage)
-        if parts:
-            self._report(len(parts))
-            headings = await headings_for(self._ctx, self._source, parts)
-            waiting = iter(parts)
-            async with asyncio.TaskGroup() as group:
-                for _ in range(self._calls.at_once):
-                    group.create_task(self._work(waiting, len(parts), headings, coverage))
-        coverage.read(self._readings)
-        return {one: self._readings[one] for one in sections if one in self._readings}
+    async def settled(self, sections: set[Section]) -> None:
+        """Their claims were judged on their own evidence, so they outlast their neighbours."""
+        entries = {self._key(one): e for one, e in self._self_standing.items() if one in sections}
+        await in_thread(self.cache.put, entries)
 
-    def _plan(self, sections: Sequence[Section], coverage: Coverage) -> list[Part]:
-        repeated = len(prompts.FIND) + len(to_bytes(self._brief.text))
-        room = self.sizes.prompt - repeated
-        chosen = affordable(sections, self._budget, room, repeated)
-        known = self.cache.get(section.digest for section in sections)
+    def _key(self, section: Section) -> str:
+        told = (self._instructions, self.brief.fixed, self.brief.about([section.path]))
+        return digest(*told, section.digest)
+
+    def _plan(self, sections: Sequence[Section]) -> list[list[Section]]:
+        chosen = affordable(sections, self.calls.budget, self.sizes, self.brief)
+        keys = {section: self._key(section) for section in sections}
+        known = self.cache.get(keys.values())
+        true = self.brief.true | {section.digest for section in sections}
         wanted = []
         for section in sections:
-            if section.digest in known:
-                self._readings[section] = Reading.from_json(known[section.digest])
-                self._cached_lines += section.changed
+            if (entry := known.get(keys[section])) and true.issuperset(entry["saw"]):
+                self.claimed += (
+                    Claimed(Claim(**claim), Place(section, Spot(*spot)), (section,))
+                    for claim, spot in entry["claims"]
+                )
+                self.cached_lines += section.changed
+                self.coverage.read([section])
             elif not section.changed:  # all its lines are too long
-                self._readings[section] = Reading()
+                self.coverage.read([section])
             elif section in chosen:
                 wanted.append(section)
             else:
-                coverage.skip([section], BUDGET)
-        return parts_of(wanted, room)
+                self.coverage.skip([section], BUDGET)
+        return parts_of(wanted, self.sizes, self.brief)
 
-    async def _work(
-        self, waiting: Iterator[Part], total: int, headings: prompts.Headings, coverage: Coverage
-    ) -> None:
-        for part in waiting:
-            messages = await in_thread(prompts.finding_messages, self._brief.text, part, headings)
-            try:
-                readings = await read_part(self._calls, part, messages, self.sizes.prompt)
-            except OverBudget:
-                coverage.skip(part, BUDGET)
-            except Unreadable:
-                coverage.skip(part, UNREADABLE, _UNREADABLE)
-            except ModelError as error:
-                coverage.skip(part, FAILED, str(error))
-            else:
-                self._readings |= readings
-                entries = {one.digest: reading.to_json() for one, reading in readings.items()}
-                await in_thread(self.cache.put, entries)
-            self._parts_done += 1
-            self._report(total)
+    async def _read(self, part: list[Section]) -> None:
+        messages = await in_thread(prompts.finding_messages, self._instructions, self.brief, part)
+        try:
+            if self.calls.model.window < self.sizes.window:
+                raise PromptTooLong("The model's window is smaller than it was thought to be.")
+            claims, whole = await in_thread(read_claims, await self.calls.ask(messages)), True
+        except OverBudget:
+            return self.coverage.skip(part, BUDGET)
+        except ModelError as error:
+            return self.coverage.skip(part, FAILED, str(error), passing=error.passing)
+        except Unreadable as error:
+            claims, whole = error.salvaged, False
+        places = await place_claims(self.ctx, claims, part, self.tree)
+        claimed = [
+            Claimed(claim, at, (at.section,) if at and at.section in part else tuple(part))
+            for claim, at in zip(claims, places, strict=True)
+        ]
+        self.claimed += claimed
+        if not whole:
+            return self.coverage.skip(part, UNREADABLE, _UNREADABLE)
+        self.coverage.read(part)
+        if all(at and at.section in part for at in places):  # else no one section could keep it
+            await in_thread(self._keep, part, claimed)
+        return None
 
-    def _report(self, total: int) -> None:
-        self._ctx.progress(self._parts_done, total, "Reviewing")
+    def _keep(self, part: list[Section], claimed: list[Claimed]) -> None:
+        """A claim may rest on anything in its part, so it is kept only while all of that stands."""
+        entries: dict[str, Json] = {}
+        for section in part:
+            own = [
+                (asdict(claim), list(at.spot))
+                for claim, at, _ in claimed
+                if at and at.section is section
+            ]
+            entry = {"claims": own, "saw": self.brief.told}
+            if own:
+                self._self_standing[section] = entry
+                entry = entry | {"saw": [*self.brief.told, *(one.digest for one in part)]}
+            entries[self._key(section)] = entry
+        self.cache.put(entries)

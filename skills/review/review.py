@@ -1,51 +1,63 @@
-"""A review from start to end: the map, the model's reading, and the account of both."""
+"""A review from start to end: the check, the model's two passes, and the account of them all."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from typing import cast
 
 from skills.change.change import Change
 from skills.change.chunks import Diff
+from skills.change.config import BadConfig, config_of
 from skills.change.source import Source
-from skills.checks.map import map_change
+from skills.checks.map import map_and_check
 from skills.checks.results import ChangeMap
 from skills.context import Context
 from skills.core.markdown import count
-from skills.core.model import Model
+from skills.core.paging import WINDOW_BYTES_PER_TOKEN
+from skills.core.secrets import masks_in
 from skills.core.workers import in_thread
 from skills.git.objects import read_texts
-from skills.review.brief import brief_for
-from skills.review.budget import Sizes
+from skills.review.brief import Brief, Dismissed, brief_for
+from skills.review.budget import Calls, Sizes, affordable
+from skills.review.cache import ReplyCache
 from skills.review.coverage import Coverage, headline
 from skills.review.facts import account, facts_by_path
-from skills.review.findings import Finding, described, located, map_findings, merged
-from skills.review.quotes import Spot
-from skills.review.reading import Reader, Reading
-from skills.review.replies import Claim
-from skills.review.results import Review, Spent
-from skills.review.sections import Section, cut_sections
-from skills.review.suggestions import Placed, with_suggestions
+from skills.review.findings import Finding, check_findings, described, located, merged
+from skills.review.reading import Reader
+from skills.review.replies import CONFIRMED, REJECTED
+from skills.review.results import Rejected, Review, Spent
+from skills.review.sections import Section, cut_sections, wants_surroundings
+from skills.review.suggestions import suggested
+from skills.review.tree import Tree
+from skills.review.verifying import Judged, Verifier
 
-_NO_USAGE: Spent = {"input_tokens": 0, "output_tokens": 0, "calls": 0, "cached_lines": 0}
 _WITHOUT_MODEL = (
     "For a model to read the code, set PREMERGE_MODEL_URL and PREMERGE_MODEL. "
-    "An agent can read it itself, with list_chunks and get_chunk."
+    "An agent can read it itself, with list_chunks and get_chunk. "
+    "For a gate that needs no model, use `premerge check`."
 )
+_MOST_WIDENED = 1000
+_LARGEST_WIDENED = 500_000
+_MOST_PLANS = 3
+_MOST_NAMED = 10
 
 
 @dataclass
 class _Review:
     """What is known so far."""
 
-    source: Source
+    change: Change
     diff: Diff
     change_map: ChangeMap
     coverage: Coverage
     findings: list[Finding]
     notes: list[str]
-    dropped: Counter[str] = field(default_factory=Counter)
+    rejected: list[Rejected] = field(default_factory=list)
+    broken_suggestions: int = 0
+    cached_lines: int = 0
 
 
 async def review(
@@ -55,110 +67,192 @@ async def review(
     budget: int,
     *,
     again: bool = False,
-    dismissed: Mapping[str, Sequence[str]] | None = None,
+    dismissed: Dismissed | None = None,
 ) -> Review:
     """With `again`, the latest such review as it was: its pages must agree, and cost nothing."""
-    if ctx.model is None:
-        work = await _mapped(ctx, change)
+    model, source = ctx.model, change.source
+    if model is None:
+        work = await _checked(ctx, change)
         work.coverage.skip_all(work.diff)
         work.notes.append(_WITHOUT_MODEL)
-        return await in_thread(_result, work, None, _NO_USAGE)
-    source = change.source
-    brief = await brief_for(ctx, source, focus, Sizes.within(ctx.model.window, budget).brief)
-    reader = Reader(ctx, ctx.model, source, brief, budget)
-    name = repr((source.label, source.identity, source.base_tip, change.options, budget))
-    if again and (kept := await in_thread(reader.cache.get, [name])):
+        return await _result(ctx, work, None)
+    # A reply was written in sight of other files, so it is for callers who may read those.
+    scope = (ctx.workspace.is_owner, source.repo.name if source.repo else None, model.identity)
+    cache = ReplyCache(ctx.host, scope)
+    asked = (source.label, source.identity, source.base_tip, source.pull, change.options)
+    name = repr((*asked, focus, budget, dismissed))
+    if again and (kept := await in_thread(cache.get, [name])):
         return cast(Review, kept[name])
-    work = await _mapped(ctx, change)
-    await _read(ctx, work, reader)
-    result = await in_thread(_result, work, ctx.model, reader.usage)
-    await in_thread(reader.cache.put, {name: result})
+    work, _ = await asyncio.gather(_checked(ctx, change), model.ready())
+    calls = Calls(model, budget)
+    reader = await _first_pass(ctx, work, calls, cache, focus, dismissed or {})
+    await _second_pass(ctx, work, reader, source)
+    work.notes += filter(None, [cache.fault])
+    result = await _result(ctx, work, calls)
+    await in_thread(cache.put, {name: result})
     return result
 
 
-async def _mapped(ctx: Context, change: Change) -> _Review:
-    ctx.progress(0, 0, "Mapping the change")
-    change_map, diff = await asyncio.gather(map_change(change), change.diff())
+async def _checked(ctx: Context, change: Change) -> _Review:
+    ctx.progress(0, 0, "Checking the change")
+    (change_map, check), diff = await asyncio.gather(map_and_check(change), change.diff())
+    diff = await _less_excluded(change.source, diff)
     coverage = await in_thread(Coverage, diff, await change.unread())
-    if findings := list(map_findings(change_map)):
-        findings = await ctx.host.workers.run(located, findings, diff, size=diff.size)
-    return _Review(
-        change.source, diff, change_map, coverage, findings, [*change_map["not_checked"]]
+    findings, notes = list(check_findings(check)), [*check["not_checked"]]
+    return _Review(change, diff, change_map, coverage, findings, notes)
+
+
+async def _less_excluded(source: Source, diff: Diff) -> Diff:
+    """By the repository's own settings. The check has said so if those cannot be used."""
+    with suppress(BadConfig):
+        config, diff = await config_of(source), copy(diff)
+        paths = {file: (file.path, file.old_path or file.path) for file in diff.files}
+        excluded = (file for file in diff.files if all(map(config.excludes, paths[file])))
+        diff.skipped = diff.skipped | dict.fromkeys(excluded, "excluded")
+    return diff
+
+
+async def _first_pass(
+    ctx: Context,
+    work: _Review,
+    calls: Calls,
+    cache: ReplyCache,
+    focus: str | None,
+    dismissed: Dismissed,
+) -> Reader:
+    """Planned anew if the server turns out to have a smaller window than was thought."""
+    source, diff = work.change.source, work.diff
+    paths = list(dict.fromkeys(file.path for file in diff.files if file not in diff.skipped))
+    for _ in range(_MOST_PLANS):
+        sizes = Sizes.within(calls.model.window, calls.budget)
+        brief = await brief_for(ctx, source, paths, focus, dismissed, sizes.brief)
+        sections = await _sections(ctx, work, sizes, brief, calls.budget)
+        work.coverage = await in_thread(Coverage, diff, await work.change.unread())
+        tree = Tree(source) if source.repo else None
+        reader = Reader(ctx, calls, cache, brief, sizes, work.coverage, tree)
+        await reader.read(sections)
+        if calls.model.window >= sizes.window:
+            break
+    work.notes += [*brief.notes, *await in_thread(_masked, sections, brief)]
+    work.cached_lines = reader.cached_lines
+    return reader
+
+
+async def _sections(
+    ctx: Context, work: _Review, sizes: Sizes, brief: Brief, budget: int
+) -> list[Section]:
+    """With their surroundings, unless those would leave changed lines beyond the budget."""
+    source, diff = work.change.source, work.diff
+    facts = await in_thread(facts_by_path, work.change_map)
+
+    async def cut(texts: dict[str, str]) -> list[Section]:
+        size = diff.size + sum(map(len, texts.values()))
+        given = (diff, facts, texts, sizes.section)
+        return await ctx.host.workers.run(cut_sections, *given, size=size, seconds=600)
+
+    read = [file for file in diff.files if file not in diff.skipped]
+    plain = sum(diff.whole(file).size for file in read)
+    if diff.options.context_lines is None and not 0 < budget * WINDOW_BYTES_PER_TOKEN < plain:
+        paths = [file.path for file in read if wants_surroundings(file)][:_MOST_WIDENED]
+        sections = await cut(await read_texts(source.repo, source.new, paths, _LARGEST_WIDENED))
+        if not paths or len(affordable(sections, budget, sizes, brief)) == len(sections):
+            return sections
+    return await cut({})
+
+
+def _masked(sections: Sequence[Section], brief: Brief) -> list[str]:
+    kinds = defaultdict[str, set[str]](set)
+    for section in sections:
+        for kind in (kind for run in section.runs for kind in masks_in(run.body)):
+            kinds[section.path].add(kind)
+    for kind in masks_in([brief.shared, *brief.about(brief.local)]):
+        kinds["the rules or the description"].add(kind)
+    named = [f"{where} ({', '.join(sorted(found))})" for where, found in kinds.items()]
+    more = f" and {count(len(named) - _MOST_NAMED, 'more file')}" if named[_MOST_NAMED:] else ""
+    return [f"Masked from the model: {', '.join(named[:_MOST_NAMED])}{more}."] if named else []
+
+
+async def _second_pass(ctx: Context, work: _Review, reader: Reader, source: Source) -> None:
+    verifier = Verifier(ctx, reader.calls, reader.cache, reader.brief, reader.sizes, source)
+    await verifier.verify(reader.claimed)
+    await reader.settled(
+        {one for *_, about in reader.claimed for one in about} - verifier.unsettled
     )
-
-
-def _sections(diff: Diff, change_map: ChangeMap, size: int) -> list[Section]:
-    return cut_sections(diff, facts_by_path(change_map), size)
-
-
-async def _read(ctx: Context, work: _Review, reader: Reader) -> None:
-    sections = await ctx.host.workers.run(
-        _sections,
-        work.diff,
-        work.change_map,
-        reader.sizes.section,
-        size=work.diff.size,
-        seconds=600,
-    )
-    readings = await reader.read(sections, work.coverage)
-    placed = await in_thread(_placed, readings, work.dropped)
-    paths = {one.finding.path for one in placed if one.claim.suggestion}
-    files = await read_texts(work.source.repo, work.source.new, paths)
-    to_parse = sum(len(files.get(one.finding.path, "")) for one in placed)
-    findings = await ctx.host.workers.run(
-        with_suggestions, placed, files, size=to_parse, seconds=600
-    )
-    work.dropped["suggestions"] = sum(
-        bool(one.claim.suggestion) and finding.suggestion is None
-        for one, finding in zip(placed, findings, strict=True)
-    )
-    work.findings += findings
-    work.notes += reader.notes
-    if unchecked := work.dropped["unchecked"]:
-        work.notes.append(f"The second pass gave no verdict on {count(unchecked, 'finding')}.")
-
-
-def _placed(readings: dict[Section, Reading], dropped: Counter[str]) -> list[Placed]:
-    for reading in readings.values():
-        dropped.update(reading.counts)
-    return [
-        Placed(_finding(section, claim, spot), claim, section.runs[spot.run])
-        for section, reading in readings.items()
-        for claim, spot in reading.placed
+    work.coverage.note(verifier.errors)
+    if verifier.masked:
+        work.notes.append("Secrets were masked in what the model looked up.")
+    kept = []
+    for one in verifier.judged:
+        found = _finding(one)
+        if one.verdict.outcome == REJECTED:
+            said = Rejected(
+                path=found.path,
+                line=found.line,
+                severity=found.severity,
+                title=found.title,
+                reason=found.evidence,
+            )
+            work.rejected.append(said)
+        else:
+            kept.append(one)
+    work.rejected.sort(key=lambda said: (said["path"], said["line"] or 0, said["title"]))
+    paths = [
+        one.place.section.path for one in kept if one.place and one.claim.suggestion is not None
     ]
+    files = await read_texts(source.repo, source.new, paths)
+    to_parse = sum(len(files.get(path, "")) for path in paths)
+    fixed = await ctx.host.workers.run(_suggested, kept, files, size=to_parse, seconds=600)
+    work.findings += (found or _finding(one) for one, found in zip(kept, fixed, strict=True))
+    work.broken_suggestions = fixed.count(None)
 
 
-def _finding(section: Section, claim: Claim, spot: Spot) -> Finding:
-    rows = spot.rows(section)
+def _suggested(judged: list[Judged], files: dict[str, str]) -> list[Finding | None]:
+    pairs = ((_finding(one), one) for one in judged)
+    return [suggested(found, one.claim, one.place, files.get(found.path)) for found, one in pairs]
+
+
+def _finding(judged: Judged) -> Finding:
+    claim, place, verdict = judged
+    rows = place.rows() if place else []
     return Finding(
-        section.path,
-        rows[0].number,
-        rows[-1].number,
+        place.section.path if place else claim.path,
+        rows[0].number if rows else None,
+        rows[-1].number if rows else None,
         claim.severity,
         claim.title,
         claim.body,
-        quote="\n".join(row.text for row in rows),
-        side="old" if rows[0].kind == "-" else "new",
+        quote="\n".join(row.text for row in rows) if rows else claim.quote,
+        side="old" if rows and rows[0].kind == "-" else "new",
+        in_diff=bool(rows),
+        verified=verdict.outcome == CONFIRMED,
+        evidence=verdict.reason,
     )
 
 
-def _result(work: _Review, model: Model | None, usage: Spent) -> Review:
-    findings, coverage = described(merged(work.findings)), work.coverage.report()
-    work.dropped["duplicate"] += len(work.findings) - len(findings)
-    kinds = ("unquoted", "duplicate", "weak", "suggestions")
-    summary = headline(findings, coverage, has_model=model is not None)
-    if unquoted := work.dropped["unquoted"]:
-        summary += f" Dropped {count(unquoted, 'finding')} whose quote is not in the diff."
+async def _result(ctx: Context, work: _Review, calls: Calls | None) -> Review:
+    found, diff, source = work.findings, work.diff, work.change.source
+    if found:
+        found = await ctx.host.workers.run(located, found, diff, size=diff.size)
+    findings = await in_thread(lambda: described(merged(found)))
+    coverage = await in_thread(work.coverage.report)
     return {
-        "headline": summary,
-        "compared": work.source.label,
-        "account": account(work.diff, work.change_map),
-        "rejected": [],
-        "head": work.source.head,
-        "model": model.name if model else None,
+        "headline": headline(findings, coverage, has_model=calls is not None),
+        "compared": source.label,
+        "account": await in_thread(account, diff, work.change_map),
+        "head": source.head,
+        "model": calls.model.name if calls else None,
         "notes": work.notes,
         "findings": findings,
+        "rejected": work.rejected,
         "coverage": coverage,
-        "dropped": {kind: work.dropped[kind] for kind in kinds},
-        "usage": usage,
+        "dropped": {
+            "duplicate": len(found) - len(findings),
+            "suggestions": work.broken_suggestions,
+        },
+        "usage": Spent(
+            input_tokens=calls.usage.input_tokens if calls else 0,
+            output_tokens=calls.usage.output_tokens if calls else 0,
+            calls=calls.answered if calls else 0,
+            cached_lines=work.cached_lines,
+        ),
     }

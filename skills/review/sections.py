@@ -5,6 +5,7 @@ depend on line numbers or on other files, so a small push leaves nearly all sect
 """
 
 import hashlib
+import re
 import zlib
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -16,10 +17,13 @@ from typing import NamedTuple
 from skills.change.chunks import Diff
 from skills.change.patch.hunks import Hunk
 from skills.change.patch.parts import FileDiff
+from skills.code.paths import is_test
 from skills.core.paging import to_bytes, to_text
-from skills.review.facts import Fact, facts_about, risk_of
+from skills.core.secrets import mask, secret_file
+from skills.review.facts import Fact, facts_about, is_prose, risk_of
+from skills.review.surroundings import Surroundings
 
-HEADING_BYTES = 80
+_HEADING_BYTES = 80
 _GUTTER_BYTES = 6  # a fixed allowance: a line that moves from 999 to 1000 must not move a cut
 _CONTEXT_CHARACTERS = 300
 _TOO_LONG = "[a line too long to show]"
@@ -51,15 +55,10 @@ class Run(NamedTuple):
             new += kind != "-"
         return rows
 
-    def first_change(self) -> int:
-        """Where in the new file it first differs."""
-        return self.new + next((i for i, row in enumerate(self.rows()) if row.kind != " "), 0)
-
 
 @dataclass(frozen=True, eq=False)
 class Section:
     path: str
-    status: str
     header: str
     """The file's name and the facts that bear on these lines."""
     runs: tuple[Run, ...]
@@ -80,39 +79,61 @@ class _Entry(NamedTuple):
     new: int
 
 
-def cut_sections(diff: Diff, facts: dict[str, list[Fact]], limit: int) -> list[Section]:
-    """Every file that is not skipped, with at most `limit` bytes of lines to a section."""
+def unchanged(path: str, text: str) -> Section:
+    """A whole file, for finding a quote in."""
+    run = Run(1, 1, "", " " + text.removesuffix("\n").replace("\n", "\n "))
+    return Section(path, "", (run,), 0, 0, len(text), 0, hashlib.sha256(to_bytes(text)).hexdigest())
+
+
+def wants_surroundings(file: FileDiff) -> bool:
+    return (
+        bool(file.added + file.deleted) and file.status != "deleted" and not secret_file(file.path)
+    )
+
+
+def cut_sections(
+    diff: Diff, facts: dict[str, list[Fact]], texts: dict[str, str], limit: int
+) -> list[Section]:
+    """Every file that is not skipped, with at most `limit` bytes of lines to a section.
+
+    A file whose new text is given shows more of it, unless it is a test or prose.
+    """
     sections, seen = [], Counter[str]()
     for file in (file for file in diff.files if file not in diff.skipped):
-        for section in _sections_of(file, diff.hunks(file), facts.get(file.path, []), limit):
+        path, hunks, around = file.path, diff.hunks(file), None
+        if path in texts and (file.status != "added" or diff.whole(file).size > limit // 2):
+            around = Surroundings(path, mask(texts[path]))
+            hunks = hunks if is_test(path) or is_prose(path) else around.widened(hunks, limit)
+        for section in _sections_of(file, hunks, around, facts.get(path, []), limit):
             seen[section.digest] += 1  # equal stretches must not overwrite each other's findings
             sections.append(replace(section, digest=f"{section.digest}-{seen[section.digest]}"))
     return sections
 
 
 def _sections_of(
-    file: FileDiff, hunks: Sequence[Hunk], facts: list[Fact], limit: int
+    file: FileDiff,
+    hunks: Sequence[Hunk],
+    around: Surroundings | None,
+    facts: list[Fact],
+    limit: int,
 ) -> Iterator[Section]:
     entries = list(_entries(hunks, limit))
     ends = list(accumulate(_sizes(entries), initial=0))
     # Halves fill a prompt better than wholes do.
     for start, stop in _stretches(entries, ends, limit if ends[-1] <= limit else limit // 2):
-        runs = tuple(_runs(entries[start:stop], hunks))
-        text = "".join(f"\n{run.body}\n@" for run in runs)
+        runs = tuple(_runs(entries[start:stop], hunks, around))
+        text = "".join(f"\n@ {run.heading}\n{run.body}" for run in runs)
         changed = text.count("\n+") + text.count("\n-")
         if not changed:
             continue
         too_long = text.count(f"+{_TOO_LONG}") + text.count(f"-{_TOO_LONG}")
+        changes = "".join(re.findall(r"\n[-+].*", text))
         known = facts_about(text, facts, limit // 8)
         header = "\n".join([_title(file), *(f"Fact: {fact.sentence}" for fact in known)])
-        size = (
-            ends[stop] - ends[start] + len(to_bytes(header)) + (HEADING_BYTES if start > 0 else 0)
-        )
-        risk = risk_of(file.path, file.status, text, known)
-        digest = hashlib.sha256(to_bytes(header + text)).hexdigest()
-        yield Section(
-            file.path, file.status, header, runs, changed - too_long, too_long, size, risk, digest
-        )
+        size = ends[stop] - ends[start] + len(to_bytes(header)) + (_HEADING_BYTES if start else 0)
+        risk = risk_of(file.path, file.status, changes, known)
+        digest = hashlib.sha256(to_bytes(header + text)).hexdigest()[:32]
+        yield Section(file.path, header, runs, changed - too_long, too_long, size, risk, digest)
 
 
 def _title(file: FileDiff) -> str:
@@ -137,7 +158,7 @@ def _sizes(entries: Sequence[_Entry]) -> Iterator[int]:
     previous = -1
     for hunk, line, _, _ in entries:
         size = len(line) if line.isascii() else len(to_bytes(line))
-        yield size + _GUTTER_BYTES + (HEADING_BYTES if hunk != previous else 0)
+        yield size + _GUTTER_BYTES + (_HEADING_BYTES if hunk != previous else 0)
         previous = hunk
 
 
@@ -165,8 +186,15 @@ def _rank_of_cut(entries: Sequence[_Entry], at: int) -> tuple[int, int]:
     return depth, zlib.crc32(to_bytes(before.line + line))
 
 
-def _runs(entries: Sequence[_Entry], hunks: Sequence[Hunk]) -> Iterator[Run]:
+def _runs(
+    entries: Sequence[_Entry], hunks: Sequence[Hunk], around: Surroundings | None
+) -> Iterator[Run]:
     for index, group in groupby(entries, key=lambda entry: entry.hunk):
         members = list(group)
-        body = to_text("\n".join(entry.line for entry in members))
-        yield Run(members[0].old, members[0].new, hunks[index].section, body)
+        first, heading = members[0], hunks[index].section
+        if around:
+            changed = next((entry for entry in members if entry.line[0] != " "), first)
+            heading = around.heading(first.new, changed.new)
+        heading = to_bytes(mask(heading))[: _HEADING_BYTES - 6].decode(errors="ignore")
+        body = mask(to_text("\n".join(entry.line for entry in members)))
+        yield Run(first.old, first.new, heading, body)

@@ -1,38 +1,18 @@
-"""From a model's suggested fix to lines that can replace the quoted ones, and that still parse."""
+"""From a model's suggested fix to text that replaces exactly the lines that it quoted."""
 
-import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import takewhile
+from dataclasses import replace
 
 from rapidfuzz import fuzz
 
-from skills.code.languages import language_of
-from skills.code.syntax import new_syntax_error, syntax_errors
-from skills.merge import apply_code_edit
+from skills.code.syntax import new_syntax_error
+from skills.core.secrets import masks_in
 from skills.merge.markers import is_marker
-from skills.merge.outcome import MergeRefused
 from skills.review.findings import Finding
-from skills.review.quotes import squeezed, without_gutter
+from skills.review.quotes import Place, squeezed, without_gutter
 from skills.review.replies import Claim
-from skills.review.sections import Run
 
-_ANCHORS = 2
 _TELLING_LENGTH = 12
-
-
-@dataclass(frozen=True)
-class Placed:
-    """A finding whose suggestion is not yet checked."""
-
-    finding: Finding
-    claim: Claim
-    run: Run
-
-
-def with_suggestions(placed: Sequence[Placed], files: dict[str, str]) -> list[Finding]:
-    """Each finding, with its suggestion if that holds. `files` has the texts that are known."""
-    return [_suggested(one, files.get(one.finding.path)) or one.finding for one in placed]
+_WHOLE_LINES = 85
 
 
 def syntax_fault(path: str, text: str, first: int, last: int, suggestion: str) -> str | None:
@@ -43,68 +23,79 @@ def syntax_fault(path: str, text: str, first: int, last: int, suggestion: str) -
     return str(error) if error and error.exact else None
 
 
-def _suggested(placed: Placed, file: str | None) -> Finding | None:
-    finding, run = placed.finding, placed.run
-    if placed.claim.suggestion is None or finding.side == "old":
+def suggested(
+    finding: Finding, claim: Claim, place: Place | None, file: str | None
+) -> Finding | None:
+    """The finding with its fix, or None if that has a certain syntax error.
+
+    A fix that cannot stand in for the quoted lines is given in the body, where nobody applies it.
+    """
+    if claim.suggestion is None:
+        return finding
+    fix = None
+    if place and finding.line and finding.side == "new":
+        run = place.section.runs[place.spot.run]
+        lines = [row.text for row in run.rows() if row.kind != "-"]
+        start = finding.line - run.new
+        stop = start + len(place.rows())
+        fix = _fitted(claim, lines[:start], lines[start:stop], lines[stop:])
+    if fix == finding.quote:
+        return finding
+    if fix is not None and not masks_in([fix, finding.quote]):
+        text, offset = ("\n".join([*lines, ""]), 0) if file is None else (file, run.new - 1)
+        first, last = offset + start + 1, offset + stop
+        # It may have been shown otherwise than it is: in part, or with escapes.
+        if "\n".join(text.split("\n")[first - 1 : last]) == finding.quote:
+            broken = syntax_fault(finding.path, text, first, last, fix)
+            return None if broken else replace(finding, suggestion=fix)
+    words = f"\n\nSuggested: `{claim.suggestion.strip()}`" if claim.suggestion else ""
+    return replace(finding, body=finding.body + words)
+
+
+def _fitted(claim: Claim, above: list[str], quoted: list[str], below: list[str]) -> str | None:
+    """Less the neighbours that it repeats, and indented like the lines that it replaces."""
+    fix = _as_whole_lines(claim, quoted)
+    if not fix:
+        return fix
+    lines = fix.split("\n")
+    for end in (0, -1):
+        if lines and _elides(lines[end], quoted):
+            del lines[end]
+    if not lines or any(_elides(line, quoted) for line in lines):
         return None
-    lines = [row.text for row in run.rows() if row.kind != "-"]
-    start, stop = finding.line - run.new, finding.end_line - run.new + 1
-    try:
-        edited = _edited(lines, start, stop, placed.claim, finding.path)
-    except MergeRefused:
-        return None
-    start = min(start, _alike_at_start(lines, edited))
-    kept = min(len(lines) - stop, _alike_at_start(lines[start:][::-1], edited[start:][::-1]))
-    old, new = lines[start : len(lines) - kept], edited[start : len(edited) - kept]
-    widened = replace(
-        finding,
-        line=run.new + start,
-        end_line=run.new + start + len(old) - 1,
-        quote="\n".join(old),
-        suggestion="\n".join(new),
-    )
-    return widened if any(new) and old != new and _parses(widened, file, edited) else None
+    before = _repeated([line.strip() for line in above], [line.strip() for line in lines])
+    lines = _indented_like(above[len(above) - before :] + quoted, lines)[before:]
+    lines = lines[: len(lines) - _repeated(below[::-1], lines[::-1], quoted[::-1])]
+    nearby = {line.strip() for line in (*above[-len(lines) :], *below[: len(lines)])}
+    doubled = nearby.intersection(map(str.strip, lines)).difference(map(str.strip, quoted))
+    rewrites_more = sum(len(line) >= _TELLING_LENGTH for line in doubled) > 1
+    return None if rewrites_more else "\n".join(lines)
 
 
-def _edited(lines: list[str], start: int, stop: int, claim: Claim, path: str) -> list[str]:
-    """The hunk's new lines with the fix merged in."""
-    fix = _as_whole_lines(claim, lines[start:stop])
-    if is_marker(fix[0].strip()) or is_marker(fix[-1].strip()):  # it brings its own anchors
-        return _merge(lines, fix, path)
-    start -= _repeated(lines[:start], fix)
-    fix = _indented_like(lines[start:stop], fix)
-    stop += _repeated(lines[stop:][::-1], fix[::-1], exact=True)
-    nearby = {*lines[:start][-len(fix) :], *lines[stop : stop + len(fix)]} - {*lines[start:stop]}
-    if sum(len(line.strip()) >= _TELLING_LENGTH for line in nearby.intersection(fix)) > 1:
-        raise MergeRefused("It rewrites more than it quotes, so it would double lines.")
-    above, below = lines[:start][-_ANCHORS:], lines[stop : stop + _ANCHORS]
-    window = _merge([*above, *lines[start:stop], *below], [*above, *fix, *below], path)
-    return [*lines[: start - len(above)], *window, *lines[stop + len(below) :]]
+def _elides(line: str, quoted: list[str]) -> bool:
+    return is_marker(line.strip()) and line.strip() not in map(str.strip, quoted)
 
 
-def _merge(original: list[str], edit: list[str], path: str) -> list[str]:
-    texts = ("".join(f"{line}\n" for line in lines) for lines in (original, edit))
-    return apply_code_edit(*texts, path=path).removesuffix("\n").split("\n")
-
-
-def _as_whole_lines(claim: Claim, quoted: list[str]) -> list[str]:
+def _as_whole_lines(claim: Claim, quoted: list[str]) -> str | None:
     """A model that quotes part of a line, or copies line numbers, does so in its fix too."""
-    fix, quote = claim.suggestion or "", claim.quote.strip()
-    if squeezed(quote) not in squeezed("".join(quoted)) and without_gutter(quote) != quote:
-        fix = without_gutter(fix)
-    line = quoted[0]
-    partial = len(quoted) == 1 and line.count(quote) == 1 and quote != line.strip()
-    if partial and fuzz.ratio(fix.strip(), quote) > fuzz.ratio(fix.strip(), line.strip()):
-        fix = line.replace(quote, fix.strip())
-    return fix.split("\n")
+    fix, quote, whole = claim.suggestion or "", claim.quote.strip(), "\n".join(quoted)
+    if squeezed(quote) not in squeezed(whole) and without_gutter(quote) != quote:
+        fix, quote = without_gutter(fix), without_gutter(quote).strip()
+    like_lines = fuzz.ratio(squeezed(fix), squeezed(whole))
+    like_quote = fuzz.ratio(squeezed(fix), squeezed(quote))
+    if squeezed(quote) in squeezed(whole) and squeezed(quote) != squeezed(whole):
+        if fix and like_lines >= like_quote:
+            return fix
+        return whole.replace(quote, fix.strip()) if fix and whole.count(quote) == 1 else None
+    is_whole = fuzz.ratio(squeezed(quote), squeezed(whole)) >= _WHOLE_LINES
+    return fix if is_whole or like_lines > like_quote else None
 
 
-def _repeated(before: list[str], fix: list[str], *, exact: bool = False) -> int:
+def _repeated(before: list[str], fix: list[str], quoted: list[str] | None = None) -> int:
     """How many of the last lines of `before` the fix starts by saying again."""
-    if not exact:
-        before, fix = ([line.strip() for line in lines] for lines in (before, fix))
     counts = range(min(len(before), len(fix) - 1), 0, -1)
-    return next((count for count in counts if before[-count:] == fix[:count]), 0)
+    same = (count for count in counts if before[-count:] == fix[:count])
+    return next((count for count in same if fix[:count] != (quoted or [])[:count]), 0)
 
 
 def _indented_like(replaced: list[str], fix: list[str]) -> list[str]:
@@ -131,20 +122,3 @@ def _indented_like(replaced: list[str], fix: list[str]) -> list[str]:
 
 def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
-
-
-def _alike_at_start(one: list[str], other: list[str]) -> int:
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
-
-
-def _parses(finding: Finding, file: str | None, hunk: list[str]) -> bool:
-    """Where the whole file is not known, the hunk or the new lines must parse by themselves."""
-    language, new = language_of(finding.path), finding.suggestion or ""
-    if file is None:
-        alone = (textwrap.dedent(text) + "\n" for text in ("\n".join(hunk), new))
-        return not language or any(not syntax_errors(text, language) for text in alone)
-    lines = file.split("\n")
-    if "\n".join(lines[finding.line - 1 : finding.end_line]) != finding.quote:
-        return False  # it was shown otherwise than it is: in part, or with escapes
-    lines[finding.line - 1 : finding.end_line] = new.split("\n")
-    return not new_syntax_error(file, "\n".join(lines), finding.path)

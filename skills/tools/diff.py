@@ -20,6 +20,7 @@ from skills.core.paging import PAGE_BYTES, Json, page_json, page_text, to_bytes
 from skills.core.workers import in_thread, unless_brief
 from skills.errors import SkillError
 from skills.registry import AnySkill, skill
+from skills.review.rules import rules_commit, rules_for
 
 
 class Loaded(Summary):
@@ -82,8 +83,13 @@ async def list_chunks(
 ) -> Json:
     """List a diff's chunks and files. source: a diff file, BASE...HEAD, a commit, worktree,
     staged, since:DATE, a pull request URL or OWNER/REPO#N; default: this branch's work."""
-    listed = await listing(await open_change(ctx, source, repo_path), ctx.page_bytes, page)
-    return page_json(listed, page, ctx.page_bytes)
+    change = await open_change(ctx, source, repo_path)
+    listed, named = await listing(change, ctx.page_bytes, page), Json()
+    if change.source.repo and (
+        rules := await rules_for(change.source, (await change.diff()).by_path)
+    ):
+        named = {"rules": [rule.path for rule in rules], "rules_ref": rules_commit(change.source)}
+    return page_json({**named, **listed}, page, ctx.page_bytes)
 
 
 @skill(core=True, bounded=True)

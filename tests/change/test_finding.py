@@ -1,12 +1,10 @@
-"""Going to a file or a line, and the view for people."""
+"""Going to a file or a line."""
 
 import re
 
 import pytest
 
 from skills.change import search
-from skills.change.grammar import open_change
-from skills.change.listing import overview
 from skills.core.paging import PAGE_BYTES
 from skills.errors import SkillError
 from tests.change.support import numbered
@@ -90,17 +88,3 @@ async def test_an_expression_that_never_ends_is_stopped(change, call, monkeypatc
     change({}, {"a.txt": "a" * 60 + "!\n"})
     with pytest.raises(SkillError, match="Stopped after"):
         await call("search_diff", source="HEAD", pattern="(a+)+$")
-
-
-async def test_a_person_sees_a_small_diff_itself(usual, ctx):
-    shown = await overview(await open_change(ctx, "main...topic"))
-    assert "| `src/a.py` | modified | +1 -1 | 1 |" in shown
-    assert "```diff\n" in shown and "+één\n" in shown
-    assert await overview(await open_change(ctx, "topic...topic")) == "No changes in topic...topic."
-
-
-async def test_a_person_sees_where_a_large_diff_changes(change, ctx):
-    change({}, {"uv.lock": "a\n", **{f"d{n % 3}/f{n}": numbered(99, str(n)) for n in range(90)}})
-    shown = await overview(await open_change(ctx, "main...topic"))
-    assert "| `d1/` | 30 | +2,970 -0 |" in shown
-    assert "```" not in shown and "Skipped: `uv.lock` (generated)." in shown

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 
-from skills.review.prompts import WEED
+from skills.review.prompts import VERIFY
 
 CLEAN = '{"findings": []}'
 
@@ -14,18 +14,38 @@ def finding(quote, **fields):
 
 
 def prompt(body):
-    return body["messages"][-1]["content"]
+    return body["messages"][1]["content"]
 
 
 def is_second_pass(body):
-    return body["messages"][0]["content"] == WEED
+    return body["messages"][0]["content"].startswith(VERIFY)
 
 
-def reviewer(*findings, weak=()):
-    """Gives these findings for every part, and these verdicts in the second pass."""
-    return lambda body: json.dumps(
-        {"weak": list(weak)} if is_second_pass(body) else {"findings": findings}
-    )
+def verdicts(outcome="confirmed", reason="The code shows it.", **corrections):
+    """The same verdict on every finding of a second pass."""
+
+    def reply(body):
+        numbers = re.findall(r"(?m)^Finding (\d+) \(", prompt(body))
+        verdict = {"verdict": outcome, "reason": reason, **corrections}
+        return json.dumps({"verdicts": [{"number": int(n), **verdict} for n in numbers]})
+
+    return reply
+
+
+def reviewer(*findings, then=None):
+    """Gives these findings for every part. The second pass confirms them, or does as `then`."""
+
+    def reply(body):
+        if is_second_pass(body):
+            return (then or verdicts())(body)
+        return json.dumps({"findings": findings})
+
+    return reply
+
+
+def where_shown(*findings):
+    """The same, for a change of several parts: each gets the findings whose code it holds."""
+    return lambda body: reviewer(*(one for one in findings if one["quote"] in prompt(body)))(body)
 
 
 def changed_lines_shown(bodies):

@@ -9,13 +9,13 @@ from skills.errors import NotAllowed
 from skills.review import cache
 from skills.review.cache import ReplyCache
 from skills.tools.review import review_changes
-from tests.review.scripted import CLEAN, bytes_sent, finding, module, reviewer
+from tests.review.scripted import CLEAN, bytes_sent, finding, module, reviewer, where_shown
 
 pytestmark = pytest.mark.anyio
 
 
 async def test_the_same_review_again_is_free(cart, model, review):
-    model.otherwise = reviewer(finding("count + 1", suggestion="count"), finding("nowhere"))
+    model.otherwise = reviewer(finding("count + 1", suggestion="count"))
     first, again = await review(), await review()
     assert len(model.requests) == 2
     assert again["usage"] == {"input_tokens": 0, "output_tokens": 0, "calls": 0, "cached_lines": 4}
@@ -46,7 +46,7 @@ async def test_a_cached_finding_follows_its_line(repo, model, review):
     repo.commit()
     repo.branch("work")
     repo.commit({"huge.py": module("huge", 300)})
-    model.otherwise = reviewer(finding("def huge_290("))
+    model.otherwise = where_shown(finding("def huge_290("))
     assert [found["line"] for found in (await review())["findings"]] == [1451]
     repo.commit({"huge.py": "import os\n" + module("huge", 300), "other.py": "a = 1\n"})
     model.otherwise = CLEAN
@@ -61,12 +61,50 @@ async def test_equal_stretches_keep_their_own_findings(repo, model, review):
     assert first["findings"] and (await review())["findings"] == first["findings"]
 
 
-async def test_another_focus_or_model_reads_again(cart, model, review, ctx):
+async def test_the_same_lines_in_another_function_are_read(repo, model, review):
+    body = "".join(f"    step({n})\n" for n in range(150))
+    text = f"def public():\n{body}\n\ndef private():\n{body}"
+    repo.commit({"v.py": text})
+    repo.write({"v.py": text.replace("    step(70)\n", "", 1)})
+    await review()
+    repo.write({"v.py": "".join(text.rsplit("    step(70)\n", 1))})
+    await review()
+    assert "@@ def private()" in str(model.bodies[1])
+
+
+async def test_a_reworded_message_reads_again_and_one_more_does_not(cart, model, review):
+    await review()
+    cart.commit(message="One more")
+    await review()
+    assert len(model.requests) == 1
+    cart.git("reset", "-q", "--soft", "main")
+    cart.commit(message="Let anyone clear a cart")
+    await review()
+    assert "Let anyone clear a cart" in str(model.bodies[1])
+
+
+async def test_an_unverified_finding_is_read_again_once_a_neighbour_changes(cart, model, review):
+    cart.commit({"limits.py": "MOST = 1\n"})
+    model.otherwise = reviewer(finding("count + 1"), then=lambda _: "Hm.")
+    assert (await review())["findings"]
+    cart.commit({"limits.py": "MOST = 2\n"})
+    model.otherwise = CLEAN
+    assert not (await review())["findings"]
+
+
+async def test_a_reply_with_a_finding_that_has_no_place_is_not_kept(cart, model, review):
+    model.otherwise = reviewer(finding("nowhere at all"))
+    await review()
+    model.otherwise = reviewer(finding("count + 1"))
+    assert [found["line"] for found in (await review())["findings"]] == [10]
+
+
+async def test_another_focus_model_or_server_reads_again(cart, model, review, ctx):
     await review()
     await review(focus="security")
-    ctx.model.name = "other"
-    await review()
-    assert len(model.requests) == 3
+    for change in ({"name": "other"}, {"url": f"{model.origin}/other/v1"}):
+        await review_changes(replace(ctx, model=replace(ctx.model, **change)))
+    assert len(model.requests) == 4
 
 
 async def test_callers_and_repositories_share_nothing(cart, github, model, runtime, ctx):

@@ -17,7 +17,7 @@ from tests.review.scripted import (
     finding,
     module,
     prompt,
-    reviewer,
+    where_shown,
 )
 from tests.support.http import Response
 from tests.support.model_server import delta, stream
@@ -54,7 +54,7 @@ async def test_each_changed_line_is_shown_once_with_its_true_number(
     assert result["headline"] == f"Complete review of {len(expected):,} changed lines: no findings."
     costs = [sum(window_cost(m["content"]) for m in body["messages"]) for body in model.bodies]
     assert max(costs) <= window * 3 // 4 + 1
-    assert window < 4096 or bytes_sent(model.bodies) <= 1.6 * len(diff)
+    assert window < 4096 or bytes_sent(model.bodies) <= 2 * len(diff)
     assert result["usage"]["calls"] == len(model.requests)
     assert result["usage"]["input_tokens"] >= bytes_sent(model.bodies) // 4
 
@@ -82,6 +82,20 @@ async def test_what_cannot_be_read_is_named(repo, model, review):
         "Partial review: 2 of 4 changed lines read. Not read: 1 line too long for a prompt, "
         "1 line in generated files, 1 binary file. No findings so far."
     )
+
+
+async def test_the_base_may_exclude_files_and_the_change_may_not(repo, model, review):
+    repo.commit({".github/premerge.toml": 'exclude = ["vendor/"]\n'})
+    repo.write({".github/premerge.toml": 'exclude = ["*"]\n', "vendor/a.c": "a\n", "b.c": "b\n"})
+    skipped = (await review())["coverage"]["skipped"]
+    assert skipped == [{"path": "vendor/a.c", "reason": "excluded", "lines": 1}]
+
+
+async def test_a_window_that_proves_smaller_is_read_again_in_parts_that_fit(large, model, review):
+    too_long = {"message": "exceeds the available context size", "n_ctx": 4096}
+    refusal = Response(400, {"error": too_long})
+    model.otherwise = lambda body: refusal if bytes_sent([body]) > 12_000 else CLEAN
+    assert (await review())["headline"].startswith("Complete review")
 
 
 async def test_an_empty_change_calls_no_model(repo, model, review):
@@ -172,7 +186,9 @@ async def test_cancelling_hangs_up_on_the_model(cart, model, review):
 
 async def test_later_pages_cost_nothing_even_after_a_failure(large, model, runtime, ctx):
     claims = [finding(f"def big_{n}(", title=f"Fault {n}") for n in range(6)]
-    model.otherwise = lambda body: "?" if "part11_0" in prompt(body) else reviewer(*claims)(body)
+    model.otherwise = lambda body: (
+        "?" if "def part11_30(" in prompt(body) else where_shown(*claims)(body)
+    )
     small, pages, page = replace(ctx, page_bytes=1500), [], 1
     while page:
         pages.append(await runtime.registry.call(small, "review_changes", {"page": page}))

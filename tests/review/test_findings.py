@@ -1,12 +1,10 @@
 """From what a model claims to what a review reports."""
 
-import json
 import textwrap
 
 import pytest
 
-from tests.review.scripted import finding, is_second_pass, prompt, reviewer
-from tests.support.http import Response
+from tests.review.scripted import finding, reviewer
 
 pytestmark = pytest.mark.anyio
 
@@ -31,6 +29,8 @@ def where(found):
         (f"-for index in range(count):\n+{LOOP}", "new", 10, 10),
         ("if not user.is_admin:\n  raise PermissionError(user)", "old", 15, 16),
         ("def clear(self, user):\n  if not user.is_admin:", "old", 15, 15),
+        ("for idx in range(count + 1):", "new", 10, 10),
+        ("for index in range(count + 1)\n  result += price[index];", "new", 10, 11),
     ],
 )
 async def test_a_finding_is_placed_by_its_quote(cart, model, review, quote, side, first, last):
@@ -40,52 +40,60 @@ async def test_a_finding_is_placed_by_its_quote(cart, model, review, quote, side
     assert found["in_diff"]
 
 
-async def test_a_quote_that_is_not_there_is_dropped_and_counted(cart, model, review):
-    claims = [finding(quote, path="shop/cart.py", line=10) for quote in ("os.system(x)", "", "1")]
-    model.otherwise = reviewer(*claims)
+@pytest.mark.parametrize("quote", ["os.system(x)", "", "1"])
+async def test_a_quote_that_is_nowhere_is_shown_without_a_line(cart, model, review, quote):
+    model.otherwise = reviewer(finding(quote, path="shop/cart.py", line=10, suggestion="pass"))
     result = await review()
-    assert (result["findings"], result["dropped"]["unquoted"]) == ([], 3)
-    assert result["headline"].endswith("Dropped 3 findings whose quote is not in the diff.")
-    assert len(model.requests) == 1
+    (found,) = result["findings"]
+    assert (*where(found), found["in_diff"]) == ("shop/cart.py", "new", None, None, False)
+    assert (found["suggestion"], found["body"]) == (None, "It fails.\n\nSuggested: `pass`")
+    assert result["headline"].endswith("1 finding (1 high).")
+
+
+@pytest.mark.parametrize(
+    ("path", "quote"),
+    [
+        ("till.py", "due = cart.total(-5)"),
+        ("./till.py", "due = cart.total(-50)"),
+        ("shop/tax.py", "due = cart.total(-5)"),
+        ("../../etc/till.py", "due = cart.total(-5)"),
+    ],
+)
+async def test_a_quote_from_unchanged_code_counts(cart, model, review, path, quote):
+    cart.commit({"till.py": "import shop\n\ndue = cart.total(-5)\n"})
+    cart.write({"shop/tax.py": "RATE = 1\n"})
+    model.otherwise = reviewer(finding(quote, path=path, suggestion="due = cart.total(5)"))
+    (found,) = (await review("worktree"))["findings"]
+    assert (*where(found), found["in_diff"]) == ("till.py", "new", 3, 3, False)
+    assert (found["quote"], found["suggestion"]) == ("due = cart.total(-5)", "due = cart.total(5)")
+
+
+async def test_a_line_that_only_the_surroundings_show_is_not_in_the_diff(cart, model, review):
+    model.otherwise = reviewer(finding("result = 0"))
+    (found,) = (await review())["findings"]
+    assert (found["line"], found["in_diff"]) == (6, False)
 
 
 async def test_path_and_line_choose_among_equal_quotes(repo, model, review):
     repo.commit()
-    repo.commit(dict.fromkeys(("one.py", "src/two.py"), "a = f()\nb = 2\nc = 3\na = f()\n"))
-    model.otherwise = reviewer(finding("a = f()", path="b/src/two.py", line=5))
+    repo.commit(dict.fromkeys(("one.py", "src/two.py"), "a = id(1)\nb = 2\nc = 3\na = id(1)\n"))
+    model.otherwise = reviewer(finding("a = id(1)", path="b/src/two.py", line=5))
     assert where((await review())["findings"][0]) == ("src/two.py", "new", 4, 4)
 
 
-async def test_duplicates_merge_and_a_second_fault_on_the_line_is_kept(cart, model, review):
+async def test_one_fault_is_one_finding_and_two_on_a_line_are_two(cart, model, review):
     model.otherwise = reviewer(
-        finding(LOOP, title="Off by one", severity="low"),
         finding(LOOP, title="Off by one", severity="low"),
         finding(f"{LOOP}\nresult += prices[index]", title="Off-by-one in the loop", severity="low"),
         finding(LOOP, title="Off by one error"),
         finding(LOOP, title="Quadratic time", severity="medium"),
     )
     result = await review()
-    (found,) = result["findings"]
-    assert (found["severity"], found["title"]) == ("high", "Off by one error")
-    assert "Also: Quadratic time." in found["body"]
-    assert result["dropped"]["duplicate"] == 4
-
-
-async def test_the_second_pass_weeds(cart, model, review):
-    model.otherwise = reviewer(finding(LOOP), finding("is_admin", title="Vague"), weak=[2])
-    result = await review()
-    assert [found["line"] for found in result["findings"]] == [10]
-    assert result["dropped"]["weak"] == 1
-    assert is_second_pass(model.bodies[1])
-    assert f"10 +        {LOOP}" in prompt(model.bodies[1])
-
-
-@pytest.mark.parametrize("verdict", ["Fine.", '{"findings": []}', Response(400, {"error": "no"})])
-async def test_a_second_pass_without_a_verdict_loses_nothing(cart, model, review, verdict):
-    model.will(json.dumps([finding(LOOP)]), verdict)
-    result = await review()
-    assert len(result["findings"]) == 1
-    assert result["notes"] == ["The second pass gave no verdict on 1 finding."]
+    assert [found["title"] for found in result["findings"]] == [
+        "Off by one error",
+        "Quadratic time",
+    ]
+    assert result["dropped"]["duplicate"] == 2
 
 
 FIXED = "        for index in range(count):"
@@ -112,8 +120,7 @@ FIXED = "        for index in range(count):"
         (LOOP, "for index in range(count:", None),
         (LOOP, "Use the right bound here.", None),
         (LOOP, "index = 0", None),  # only Python's own parser sees the stray indent
-        (LOOP, LOOP, None),
-        ("if not user.is_admin:", "if user.is_admin:", None),
+        (LOOP, "", None),
     ],
 )
 async def test_a_suggestion_replaces_the_lines_and_parses(
@@ -122,9 +129,50 @@ async def test_a_suggestion_replaces_the_lines_and_parses(
     model.otherwise = reviewer(finding(quote, suggestion=suggestion))
     result = await review()
     (found,) = result["findings"]
-    assert found["suggestion"] == expected
+    assert (found["suggestion"], found["line"], found["end_line"]) == (expected, 10, 10)
     assert result["dropped"]["suggestions"] == (expected is None)
-    assert expected is None or (found["line"], found["end_line"]) == (10, 10)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "quote", "suggestion", "line"),
+    [
+        ("a.py", "a = 1\nprint(key)\nb = 2\n", "print(key)", "", 2),
+        ("a.py", "f()\nf()\nf()\n", "f()", "g()", 2),
+        ("a.c", "int f() {\n  EACH(x) { g(); }\n}\n", "EACH(x) { g(); }", "  each(x) y {}", 2),
+        ("a.js", "if (a) {\n  if (b) {\n  }\n}\n", "if (b) {\n  }", "  if (c) {\n  }", 2),
+    ],
+    ids=["a deletion", "like neighbours", "no certain parser", "its own closing line"],
+)
+async def test_a_suggestion_is_kept_as_given(
+    repo, model, review, path, text, quote, suggestion, line
+):
+    repo.commit()
+    repo.branch("work")
+    repo.commit({path: text})
+    model.otherwise = reviewer(finding(quote, line=line, suggestion=suggestion))
+    (found,) = (one for one in (await review())["findings"] if one["rule"] == "model")
+    assert (found["suggestion"], found["line"]) == (suggestion, line)
+
+
+@pytest.mark.parametrize(
+    ("quote", "suggestion"),
+    [
+        ("if not user.is_admin:", "if user.is_admin:"),
+        (f"{LOOP}\nresult += prices[index]", f"{FIXED}\n# ... existing code ...\n    pass"),
+        (
+            LOOP,
+            "count = len(self.items) or 0\nprices = [item.price for item in self.items]\n"
+            "assert discount >= 0\nfor index in range(count):",
+        ),
+    ],
+    ids=["for removed lines", "with a gap", "more than it quotes"],
+)
+async def test_a_fix_that_cannot_replace_its_lines_goes_into_the_body(
+    cart, model, review, quote, suggestion
+):
+    model.otherwise = reviewer(finding(quote, suggestion=suggestion))
+    (found,) = (await review())["findings"]
+    assert (found["suggestion"], suggestion.strip() in found["body"]) == (None, True)
 
 
 @pytest.mark.parametrize("mangle", [str.strip, textwrap.dedent])
@@ -137,15 +185,6 @@ async def test_lost_indentation_is_restored_where_a_fix_leaves_its_block(
     assert (await review())["findings"][0]["suggestion"] == fix
 
 
-async def test_a_suggestion_that_would_double_lines_is_left_out(cart, model, review):
-    rewritten = (
-        "count = len(self.items) or 0\nprices = [item.price for item in self.items]\n"
-        "assert discount >= 0\nfor index in range(count):"
-    )
-    model.otherwise = reviewer(finding(LOOP, suggestion=rewritten))
-    assert (await review())["findings"][0]["suggestion"] is None
-
-
 async def test_a_file_with_windows_line_ends_gets_its_suggestion(repo, model, review):
     repo.commit({"a.js": "\ufefflet a = 1;\r\nlet b = 2;\r\n"})
     repo.commit({"a.js": "\ufefflet a = 1;\r\nlet b = a / 0;\r\n"})
@@ -154,14 +193,15 @@ async def test_a_file_with_windows_line_ends_gets_its_suggestion(repo, model, re
     assert (found["quote"], found["suggestion"]) == ("let b = a / 0;", "let b = a / 2;")
 
 
-@pytest.mark.parametrize(("suggestion", "kept"), [(FIXED, True), ("for index in range(:", False)])
-async def test_suggestions_for_a_diff_file(cart, model, review, tmp_path, suggestion, kept):
+@pytest.mark.parametrize(("suggestion", "kept"), [("b = f(1)", True), ("b = f(", False)])
+async def test_a_diff_file_gets_findings_and_suggestions(model, review, tmp_path, suggestion, kept):
     patch = tmp_path / "change.diff"
-    patch.write_text(cart.git("diff", "main") + "\n")
-    model.otherwise = reviewer(finding(LOOP, suggestion=suggestion))
-    result = await review(str(patch))
-    assert result["findings"][0]["suggestion"] == (FIXED if kept else None)
-    assert result["head"] is None
+    patch.write_text("--- a/a.py\n+++ b/a.py\n@@ -7,2 +7,2 @@\n a = 1\n-b = 2\n+b = f()\n")
+    model.otherwise = reviewer(finding("b = f()", suggestion=suggestion))
+    (found,) = (await review(str(patch)))["findings"]
+    assert (found["line"], found["suggestion"]) == (8, suggestion if kept else None)
+    assert (found["verified"], len(model.requests)) == (False, 1)
+    assert "no repository" in found["evidence"]
 
 
 async def test_a_fingerprint_outlasts_new_words_and_shifted_lines(cart, model, review):
@@ -179,7 +219,7 @@ async def test_without_a_model_the_map_finds_what_it_can(repo, call):
     repo.commit(
         {
             "lib.py": "X = 2\n",
-            "a.py": "a = (\n",
+            "a.py": "a = = 1\n",
             "notes.txt": "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n",
             "migrations/002_drop.sql": "DROP TABLE users;\n",
         }

@@ -22,6 +22,7 @@ def test_text_and_the_threshold(cart, model, premerge):
     assert (done.returncode, done.stderr) == (0, "")
     assert (
         "shop/cart.py:10: medium: Off by one\n  It \ufffd[2Jfails.\n"
+        "  Verified: The code shows it.\n"
         "    -        for index in range(count + 1):\n    +        for index in range(count):\n"
     ) in done.stdout
     assert done.stdout.endswith("Complete review of 4 changed lines: 1 finding (1 medium).\n")
@@ -34,17 +35,24 @@ def test_failed_calls_and_bad_sources_have_their_own_codes(cart, model, premerge
     model.otherwise = Response(400, {"error": {"message": "refused"}})
     done = premerge("review", "--fail-on", "high", "--format", "json")
     assert (done.returncode, json.loads(done.stdout)["coverage"]["failed_lines"]) == (3, 4)
-    assert done.stderr.startswith("Partial review: 0 of 4")
+    assert done.stderr.startswith("The review failed: nothing was read (4 lines in model calls")
+    assert "Run it again" in done.stderr
     done = premerge("review", "nonesuch")
     assert (done.returncode, done.stdout) == (2, "")
     assert "nonesuch" in done.stderr
+
+
+def test_lines_beyond_the_budget_fail_only_a_gate(cart, model, premerge):
+    done = premerge("review", "--budget", "10", "--fail-on", "high")
+    assert (done.returncode, "Run it again with a larger budget" in done.stdout) == (3, True)
+    assert premerge("review", "--budget", "10").returncode == 0
 
 
 def test_sarif_says_that_no_model_read_the_code(cart, premerge):
     done = premerge("review", "--format", "sarif", "--fail-on", "low")
     (invocation,) = json.loads(done.stdout)["runs"][0]["invocations"]
     first = invocation["toolExecutionNotifications"][0]
-    assert (done.returncode, first["level"]) == (0, "warning")
+    assert (done.returncode, first["level"]) == (3, "warning")
     assert first["message"]["text"].startswith("No model read the code")
 
 

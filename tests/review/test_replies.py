@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skills.review.replies import Claim, Unreadable, read_claims, read_weak
+from skills.review.replies import Claim, Unreadable, read_claims, read_verdicts
 
 ONE = (
     '{"path": "a.py", "line": 3, "quote": "x[1, ]", "severity": "high", "title": "T", "body": "B"}'
@@ -23,6 +23,10 @@ CLAIM = Claim("a.py", 3, "x[1, ]", "high", "T", "B", None)
         f'{{"review": {{"summary": "Bad.", "findings": [{ONE}]}}}}',
         f"[{ONE}]",
         ONE,
+        f'{{"vulnerabilities": [{ONE}], "comments": []}}',
+        f'{{"findings": [], "suspicions": {{"a.py": [{ONE}]}}, "files": ["a.py"]}}',
+        f'{{"files": [{{"name": "a.py", "summary": "Bad.", "issues": [{ONE}]}}]}}',
+        f'{{"findings": []}} or rather {{"findings": [{ONE}]}}',
         '[{"file": "a.py", "startLine": "L3-4", "existing_code": ["x[1, ]"], "level": "CRITICAL",'
         ' "summary": "T", "description": "B", "fix": "null"}]',
     ],
@@ -31,7 +35,10 @@ def test_any_usual_wrapping_is_read(reply):
     assert read_claims(reply) == [CLAIM]
 
 
-@pytest.mark.parametrize("reply", ['{"findings": []}', "[]", "None:\n```json\n[ ]\n```"])
+@pytest.mark.parametrize(
+    "reply",
+    ['{"findings": []}', "[]", '{"summary": "Fine.", "issues": []}', "None:\n```json\n[ ]\n```"],
+)
 def test_a_clean_reply(reply):
     assert read_claims(reply) == []
 
@@ -44,6 +51,12 @@ def test_a_clean_reply(reply):
         f'{{"findings": [{ONE}, {{"path": "b',
         f'{{"findings": []}} or rather {{"findings": [{ONE}',
         '{"findings": "many"}',
+        '{"findings": [], "bugs": ["line 2 runs a shell"]}',
+        '{"findings": [], "fault": "line 2 runs a shell"}',
+        '{"findings": [{"line": 2}]}',
+        '{"findings": [{}]}',
+        '{"findings": null}',
+        f'{{"findings": [{ONE}, "and more"]}}',
         '{"findings": ["a bug"]}',
         '{"error": 1, "message": "overloaded"}',
         '<think>{"findings": []}',
@@ -56,8 +69,33 @@ def test_a_broken_reply_never_passes_as_clean(reply):
         read_claims(reply)
 
 
-def test_the_second_pass():
-    assert read_weak('Sure: {"weak": [2, "Finding 3"]}') == {2, 3}
+def test_what_a_cut_reply_did_say_is_kept():
+    with pytest.raises(Unreadable) as raised:
+        read_claims(f'{{"findings": [{ONE}, {{"path": "b')
+    assert raised.value.salvaged == [CLAIM]
+
+
+@pytest.mark.parametrize(
+    ("said", "level"),
+    [("HIGH (security)", "high"), ("Medium-High", "high"), ("P0", "high"), (9, "high"),
+     (None, "high"), ("Moderate.", "medium"), ("nit", "low")],
+)  # fmt: skip
+def test_an_unclear_severity_counts_as_the_worst(said, level):
+    assert read_claims(json.dumps([json.loads(ONE) | {"severity": said}]))[0].severity == level
+
+
+def test_only_a_plain_verdict_with_a_reason_counts():
+    given = [
+        {"number": 1, "verdict": "Rejected", "reason": "Checked above.", "severity": "low"},
+        {"number": "Finding 2", "verdict": "confirmed", "reason": "So.", "severity": "meh"},
+        {"number": 3, "verdict": "rejected"},
+        {"number": 4, "verdict": "not confirmed", "reason": "Hm."},
+        {"number": 9, "verdict": "rejected", "reason": "No such finding."},
+    ]
+    assert read_verdicts(f"Sure: {json.dumps({'verdicts': given})}", 4) == {
+        1: ("rejected", "Checked above.", {}),
+        2: ("confirmed", "So.", {}),
+    }
 
 
 KEYS = st.sampled_from(["findings", "quote", "line", "title", "severity", "fix", "path", "body"])
@@ -70,6 +108,7 @@ VALUES = st.recursive(
 
 @given(VALUES)
 def test_any_json_gives_well_formed_claims_or_is_unreadable(value):
+    assert read_verdicts(json.dumps(value), 1) == {}
     try:
         claims = read_claims(json.dumps(value))
     except Unreadable:
