@@ -146,3 +146,63 @@ async def test_credential_helpers_are_used_and_prompts_are_not(repo, github, cal
         "config", "credential.helper", "!f() { echo username=x; echo password=anns-token; }; f"
     )
     assert "origin/main" in (await call("git_fetch"))["output"]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"branch.main.remote": "private"},
+        {"remote.pushDefault": "private"},
+        {"remote.pushDefault": "origin", "branch.main.pushRemote": "private"},
+        {"branch.main.pushRemote": "../private.git"},
+    ],
+)
+async def test_a_push_goes_where_git_is_set_to_send_it(repo, call, preview, origin, settings):
+    private = origin.clone(origin.path.with_name("private.git"), "--bare")
+    repo.git("remote", "add", "private", private.path)
+    for name, value in settings.items():
+        repo.git("config", name, value)
+    commit = repo.commit({"fix": "1"})
+    assert "private.git" in (await preview("git_push")).message
+    await call("git_push")
+    assert private.git("rev-parse", "main") == commit != origin.git("rev-parse", "main")
+
+
+async def test_a_pull_follows_the_upstream(repo, call, origin, colleague):
+    theirs = colleague({"b.txt": "1"})
+    repo.git("remote", "rename", "origin", "private")
+    repo.git("remote", "add", "origin", "../nowhere")
+    repo.git("branch", "-m", "mine")
+    assert (await call("git_fetch"))["remote"] == "private"
+    assert (await call("git_pull"))["head"] == theirs
+
+
+async def test_a_failed_pull_keeps_edits_that_git_does_not_watch(repo, call, colleague):
+    colleague({"a.txt": "theirs\n"})
+    repo.commit({"c.txt": "1"})
+    repo.git("update-index", "--assume-unchanged", "a.txt")
+    repo.write({"a.txt": "my settings\n"})
+    with pytest.raises(SkillError) as failed:
+        await call("git_pull")
+    if "undo_id" in str(failed.value):  # some versions of git erase them
+        await call("git_undo")
+    assert (repo.path / "a.txt").read_text() == "my settings\n"
+
+
+async def test_a_rebase_after_a_forced_push_names_what_it_drops(repo, call, origin):
+    repo.git("config", "pull.rebase", "true")
+    commit = repo.commit({"c.txt": "1"}, "Pushed, then lost")
+    repo.git("push", "-q")
+    origin.git("update-ref", "refs/heads/main", "main~1")
+    assert "Pushed, then lost" in (await call("git_pull"))["commits_dropped"][0]
+    collect_garbage(repo)
+    assert (await call("git_undo"))["head"] == commit and (repo.path / "c.txt").exists()
+
+
+async def test_a_narrow_clone_is_widened(repo, call, origin):
+    repo.commit({"c.txt": "1"})
+    repo.git("push", "-q", "origin", "main", "main:other")
+    repo.git("clone", "-q", "--depth=1", origin.path.as_uri(), "narrow")
+    await call("git_fetch", branch="other", deepen=True, repo_path="narrow")
+    assert (await call("git_log", branch="origin/other", repo_path="narrow"))["total"] == 2
+    assert (await call("git_switch", branch="other", repo_path="narrow"))["branch"] == "other"
