@@ -44,7 +44,7 @@ async def plan_switch(
     elif local:
         commit, options = local, ["--no-guess", branch]
     elif published := await _published(repo, branch):
-        commit, options = await refs.resolve(repo, published), ["-c", branch, "--track", published]
+        commit, options = await refs.resolve(repo, published), ["--create", branch, published]
     else:
         try:
             commit = await refs.resolve(repo, branch)

@@ -22,10 +22,10 @@ pytestmark = pytest.mark.anyio
 
 LEAVE_FILES_AND_BRANCHES = {
     *("git_fetch", "git_push", "run_checks"),
-    *("comment_on_issue", "create_issue", "save_pull_request"),
+    *("comment_on_issue", "create_github_issue", "save_pull_request"),
 }
 WRITES = {
-    "edit_snippet": {"file_path": "a.txt", "original_code": "edited", "edit_snippet": "edited 2"},
+    "edit_snippet": {"file_path": "a.txt", "edit_snippet": "1\n2\nedited\nnew\n3\n4\n"},
     "replace_text": {"path": "a.txt", "old_text": "edited", "new_text": "again"},
     "write_file": {"path": "new/deep/file", "content": "new"},
     "move_file": {"path": "a.txt", "to": "moved/a.txt"},
@@ -67,7 +67,7 @@ async def test_each_write_returns_an_undo_id_and_is_the_latest(
     if name == "resolve_conflict":
         start_conflict(repo)
     else:
-        repo.write({"a.txt": "edited\n", "untracked": "mine"})
+        repo.write({"a.txt": "1\n2\nedited\n3\n4\n", "untracked": "mine"})
     if "worktree" in name:
         repo.git("worktree", "add", "-q", "linked")
     if name == "git_worktree_prune":
