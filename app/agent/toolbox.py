@@ -23,13 +23,6 @@ _FIRST = (
 """What it takes to go from an issue to a green pull request. A small window gets the start."""
 
 
-def check_toolset(registry: Registry, arguments: Json) -> str:
-    name = arguments.get("name")
-    if not isinstance(name, str) or name not in registry.toolsets:
-        raise SkillError(f"{LOADER} takes a name, one of: {', '.join(registry.toolsets)}.")
-    return name
-
-
 def load(registry: Registry, arguments: Json, loaded: list[str]) -> tuple[list[str], str]:
     """What is loaded after this call of the loader, and its answer."""
     name = arguments.get("name")

@@ -213,9 +213,13 @@ class AuthorGitHub(FakeGitHub):
 @pytest.fixture(params=MODES)
 def github(request, home, tmp_path_factory, monkeypatch):
     """Each test runs again as a peer test, with every exchange held to GitHub's own schemas."""
-    from tests.github_app.contract import Contract
+    contract = None
+    if request.param == "schemas":
+        from tests.github_app.contract import Contract
+        from tests.support.github_graphql import load_schema
 
-    contract = Contract() if request.param == "schemas" else None
+        contract = Contract()
+        load_schema()
     folder = tmp_path_factory.mktemp("github")
     with Storage() as storage, AuthorGitHub(folder, storage, contract) as server:
         for name, value in {**server.env, "GITHUB_TOKEN": server.add_user("me")}.items():

@@ -46,7 +46,8 @@ async def test_a_log_that_is_huge_or_gone(github, commit, call, monkeypatch):
 
 
 async def test_other_services(github, commit, call):
-    github.add_run(commit, "cover", "failure", app="cover", output={"title": "Down by 2%"})
+    output = {"title": "Down by 2%", "summary": None, "text": None, "annotations_count": 0}
+    github.add_run(commit, "cover", "failure", app="cover", output=output)
     github.statuses[commit].append({"context": "ci", "state": "error", "description": "No disk"})
     checks = (await call("get_checks", ref="topic"))["checks"]
     assert [(c["state"], c["summary"]) for c in checks] == [

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from skills.errors import SkillError
+from tests.support.http import Request, Response
 
 pytestmark = pytest.mark.anyio
 HUNK = "@@ -1,7 +1,8 @@\n one\n two\n three\n four\n-gone\n five\n+six\n+seven"
@@ -84,3 +85,12 @@ async def test_a_reply_that_was_posted_is_no_failure(github, hosted, number, cal
     github.forbidden.add("resolveReviewThread")
     posted = await call("comment_on_issue", body="Done", reply_to=first, resolve=True)
     assert (posted["resolved"], "reply is posted" in posted["note"]) == (False, True)
+
+
+@pytest.mark.peer
+def test_the_graphql_check_catches_faults():
+    from tests.support.github_graphql import graphql_faults
+
+    for query, answer in [("{ viewer { logn } }", {"logn": "a"}), ("{ viewer { login } }", {})]:
+        sent = Request("POST", "", {}, None, json.dumps({"query": query, "variables": {}}).encode())
+        assert graphql_faults(sent, Response(200, {"data": {"viewer": answer}}))
