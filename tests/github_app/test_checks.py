@@ -54,4 +54,4 @@ def test_an_installation_without_the_permission_keeps_working(deliver, scene, gi
     deliver(scene.push_to("release", CALLER))
     assert (github.check_runs, scene.replies(PULL), github.fetches) == ([], [], 0)
     deliver(scene.comment("@premerge review", PULL))
-    assert "Blocked" in scene.summary[""] and "No model has read" in scene.summary[""]
+    assert "Blocked" in scene.summary[""] and github.check_runs == []

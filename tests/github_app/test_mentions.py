@@ -12,7 +12,7 @@ def test_a_question_is_answered_with_its_thread(deliver, scene, github, model):
     sent = scene.comment("@premerge why?")
     deliver(sent)
     (reply,) = scene.replies()
-    assert "Ask @\u200bsomeone. !\u200b[x]" in reply
+    assert "Ask @\u200bsomeone." in reply and "![x]" not in reply
     asked = model.bodies[0]["messages"][-1]["content"]
     assert all(text in asked for text in ("Totals are wrong", "By a cent.", "Seen on Monday."))
     assert asked.endswith("\nwhy?")

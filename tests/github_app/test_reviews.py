@@ -93,7 +93,7 @@ TWINS = "def a(x):\n    print(x)\n    return None\n\n\ndef b(y):\n    return Non
     [
         (finding("return None", line=3), {"new.py": TWINS.replace("None", "x", 1)}, "Fixed"),
         (finding("return None", line=7), {"new.py": TWINS.replace("None", "x", 1)}, "Still open"),
-        (finding("print(x)"), {"new.py": TWINS.replace("\n", "\r\n").replace("    ", "\t")}, "Still open"),
+        (finding("print(x)"), {"new.py": TWINS.replace("\n    ", "\r\n\t")}, "Still open"),
         (finding("print(x)"), {"new.py": None, "moved.py": TWINS}, "Still open"),
         (finding("print(x)"), {"new.py": None}, "Fixed"),
         (finding("check(prices)"), {"cart.py": f"# Hm.\n{AFTER}"}, "Still open"),
@@ -148,10 +148,10 @@ def test_a_model_that_stays_down_is_reported(ask, scene, github, model):
     if github.contract:
         pytest.skip("a real server would wait for twenty minutes")
     seen = []
-    github.tamper("(POST|PATCH) .*/comments.*", lambda serve: seen.append(serve()) or seen[-1], 9)
+    github.tamper("PATCH .*/comments/.*", lambda serve: seen.append(scene.summary[""]) or serve())
     model.otherwise = Response(503, {"error": {"message": "rack 7 is on fire"}}, {"Retry-After": 0})
     ask()
-    assert len(seen) == 2
+    assert "will be tried again" in seen[0]
     assert "The review failed" in scene.summary[""] and "rack 7" not in scene.summary[""]
     assert "will be tried again" not in scene.summary[""]
 

@@ -22,6 +22,7 @@ from skills.core.paging import Json
 from skills.errors import SkillError
 from skills.github.client import GitHubError
 from skills.review.findings import MODEL, SEVERITIES
+from skills.review.markdown import explained
 from skills.review.results import Review
 
 FOUND, UNKNOWN = 1, 3
@@ -98,7 +99,9 @@ def _exit_code(seen: Report, fail_on: str | None) -> int:
 def _annotations(seen: Report) -> list[Json]:
     """The check's, and those findings of the model that have no comment of their own."""
     unposted = [
-        check_run.annotation(_LEVELS[one.severity], one.path, one.line, one.title, finding["body"])
+        check_run.annotation(
+            _LEVELS[one.severity], one.path, one.line, one.title, explained(finding)
+        )
         for one, finding in seen.raised
         if finding and one.rule == MODEL and one.id not in seen.history.raised_in
     ]
