@@ -45,11 +45,30 @@ def test_the_oldest_revision_bad_lines_and_odd_bytes(repo):
         assert "+čaj\u2028\n" in wire.call("git_diff")
 
 
+def test_the_hosts_model_gets_no_secret(repo):
+    token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+    repo.commit({"a.py": "x = 1\n"})
+    repo.write({"a.py": f'TOKEN = "{token}"\n', ".env": "DB_PASSWORD=correct-horse\n"})
+    with Wire() as wire:
+        said = [
+            wire.call("read_file", path="a.py"),
+            wire.call("read_file", path=".env"),
+            wire.call("read_file", path=token),
+            wire.call("get_chunk", chunk_number=1),
+            wire.call("search_code", pattern="="),
+        ]
+    for text in said:
+        assert "[masked:" in text
+        assert token not in text
+        assert "correct-horse" not in text
+
+
 def test_read_only_removes_the_other_skills(repo):
     repo.write({"a.txt": "one\n"})
     with Wire("--read-only") as wire:
         tools = wire.ask("tools/list")["tools"]
         assert {tool["annotations"].get("readOnlyHint") for tool in tools} == {True}
+        assert "There is no skill 'run_checks'" in wire.call("run_checks")
         assert "There is no skill 'git_add'" in wire.call("git_add", path="a.txt")
         assert wire.communicate() == (b"", b"")
     assert repo.git("status", "--short") == "?? a.txt"

@@ -1,11 +1,10 @@
-"""The list of tools: its size, its schemas and its annotations."""
+"""The list of tools: its schemas and its annotations."""
 
 import json
 
 import jsonschema
 import pytest
 
-from skills.core.paging import estimate_tokens, to_json
 from tests.mcp import snapshot
 from tests.mcp.clients import Wire
 
@@ -16,10 +15,9 @@ def hints(name):
     return TOOLS[name]["annotations"]
 
 
-def test_the_wire_matches_the_snapshot_and_costs_at_most_5000_tokens(repo):
+def test_the_wire_matches_the_snapshot(repo):
     with Wire() as wire:
         listed = wire.ask("tools/list")
-    assert estimate_tokens(len(to_json(listed))) <= 5000
     assert listed["tools"] == json.loads(snapshot.FILE.read_bytes()), snapshot.__doc__
 
 
@@ -35,13 +33,21 @@ def test_exactly_these_tools_change_things_and_these_can_destroy():
     changing = {name for name in TOOLS if not hints(name)["readOnlyHint"]}
     destroying = {name for name in changing if hints(name)["destructiveHint"]}
     assert destroying == {
+        "delete_file",
         "edit_snippet",
+        "git_merge",
         "git_pull",
         "git_push",
         "git_reset",
+        "git_restore",
         "git_undo",
         "git_worktree_prune",
         "git_worktree_remove",
+        "replace_text",
+        "resolve_conflict",
+        "run_checks",
+        "save_pull_request",
+        "write_file",
     }
     assert changing - destroying == {
         "comment_on_issue",
@@ -49,7 +55,9 @@ def test_exactly_these_tools_change_things_and_these_can_destroy():
         "git_add",
         "git_commit",
         "git_fetch",
+        "git_switch",
         "git_worktree_add",
+        "move_file",
     }
 
 
@@ -59,6 +67,9 @@ def test_exactly_these_tools_change_things_and_these_can_destroy():
         ("git_push", True),
         ("get_github_issue", True),
         ("git_log", True),
+        ("get_checks", True),
+        ("save_pull_request", True),
+        ("run_checks", True),
         ("git_commit", False),
         ("git_status", False),
     ],

@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from tests.plugin.files import CHECKOUT, agent_tools, procedures
+from tests.support.github_pulls import AuthorGitHub, Storage, job_log
 from tests.support.model_server import ModelServer, calls
 
 pytestmark = [pytest.mark.peer, pytest.mark.timeout(600)]
@@ -41,8 +42,17 @@ def copilot(program, hosts_model):
     return succeed
 
 
-def install(copilot, source=CHECKOUT):
-    said = copilot("plugin", "marketplace", "add", source)
+@pytest.fixture
+def github(home, tmp_path_factory, monkeypatch):
+    with Storage() as logs, AuthorGitHub(tmp_path_factory.mktemp("github"), logs) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        (home / "settings.env").write_text(f"GITHUB_TOKEN={server.add_user('me')}\n")
+        yield server
+
+
+def install(copilot):
+    said = copilot("plugin", "marketplace", "add", CHECKOUT)
     return said + copilot("plugin", "install", "premerge@premerge")
 
 
@@ -52,11 +62,12 @@ def ours(**wanted):
 
 def follow(copilot, model, skill, *steps):
     """The agent loads the skill and takes these steps, which the skill names. Gives the results."""
-    model.will(calls(skill={"skill": skill}), *(ours(**step) for step in steps), "Done.")
+    model.will(calls(skill={"skill": skill}), *steps, "Done.")
     assert copilot("-p", skill, "-s", "--allow-tool=premerge", *AGENT).strip() == "Done."
-    text = "\n".join(str(message["content"]) for message in model.bodies[-1]["messages"])
-    assert procedures()[skill] in text
-    assert {name for step in steps for name in step} <= set(re.findall(r"\w+", procedures()[skill]))
+    messages = model.bodies[-1]["messages"]
+    assert any(procedures()[skill] in str(message["content"]) for message in messages)
+    for call in [call for message in messages for call in message.get("tool_calls", [])][1:]:
+        assert f"`{call['function']['name'].removeprefix('premerge-')}`" in procedures()[skill]
     return model.tool_results[1:]
 
 
@@ -107,32 +118,89 @@ def large_branch(repo):
     return [line for text in tables.values() for line in text.splitlines()]
 
 
-def test_review_my_branch(copilot, hosts_model, repo):
+def test_check_and_review_a_large_branch(copilot, hosts_model, repo):
     added = large_branch(repo)
+    install(copilot)
+    [checked] = follow(copilot, hosts_model, "check-merge", ours(check_merge={}))
+    assert [found["path"] for found in json.loads(checked)["blocking"]] == ["pay.py"]
 
     def every_chunk(_):
         total = json.loads(hosts_model.tool_results[-1])["total_chunks"]
         wanted = ({"chunk_number": n + 1, "format": "annotated"} for n in range(total))
         return calls(*(("premerge-get_chunk", arguments) for arguments in wanted))
 
-    hosts_model.will(
-        calls(skill={"skill": "review-branch"}),
-        calls(("premerge-change_map", {}), ("premerge-review_changes", {})),
-        calls(("premerge-list_chunks", {})),
-        every_chunk,
-        "pay.py still imports total.",
-    )
-    assert "pay.py still imports total." in copilot("-p", "review my branch", "-s", *AGENT)
-
-    first, after_skill = (json.dumps(body["messages"]) for body in hosts_model.bodies[:2])
-    assert "You are premerge" in first
-    assert "Call `change_map`" in after_skill
-    _, mapped, reviewed, _, *chunks = hosts_model.tool_results
-    assert [stale["path"] for stale in json.loads(mapped)["stale_references"]] == ["pay.py"]
-    assert [finding["path"] for finding in json.loads(reviewed)["findings"]] == ["pay.py"]
+    _, *chunks = follow(copilot, hosts_model, "review-branch", ours(list_chunks={}), every_chunk)
     # A result that was diverted to a file would have left only its first 500 characters.
     assert max(len(chunk.encode()) for chunk in chunks) > 15_000
-    assert re.findall(r"\+(row_.*)", "\n".join(chunks)) == added
+    assert re.findall(r"\+ ?(row_.*)", "\n".join(chunks)) == added
+
+
+def test_resolve_conflicts(copilot, hosts_model, repo):
+    repo.commit({"menu.txt": "tea\n"})
+    repo.branch("feature")
+    repo.commit({"menu.txt": "tea\ncake\n"})
+    repo.git("switch", "-q", "main")
+    repo.commit({"menu.txt": "tea\nsoup\n"})
+    repo.git("switch", "-q", "feature")
+    install(copilot)
+    _, shown, *_ = follow(
+        *(copilot, hosts_model, "resolve-conflicts"),
+        ours(git_merge={"rebase": True}),
+        ours(check_conflicts={}),
+        ours(resolve_conflict={"path": "menu.txt", "blocks": [{"number": 1, "take": "both"}]}),
+        ours(git_merge={"action": "continue"}),
+    )
+    assert json.loads(shown)["conflicts"][0]["blocks"][0]["mine"] == "cake\n"
+    assert sorted(repo.git("show", "feature:menu.txt").split()) == ["cake", "soup", "tea"]
+    assert repo.git("rev-parse", "feature^") == repo.git("rev-parse", "main")
+
+
+def test_from_an_issue_to_an_answered_pull_request(copilot, hosts_model, repo, github):
+    test = "python -B test_cart.py"
+    repo.commit({**SHOP, ".github/premerge.toml": f'[checks]\ntest = "{test}"\n'})
+    hosted = github.host("acme/shop", repo)
+    github.add_issue(hosted, 1, "The total is always 0")
+    install(copilot)
+
+    def edit(old, new):
+        return ours(replace_text={"path": "cart.py", "old_text": old, "new_text": new})
+
+    proof = "from cart import total\nassert total([2]) == 2\n"
+    issue, _, _, red, _, green, _ = follow(
+        *(copilot, hosts_model, "fix-issue"),
+        ours(get_github_issue={"issue_number": 1}),
+        ours(git_switch={"branch": "fix", "create": True}),
+        ours(write_file={"path": "test_cart.py", "content": proof}),
+        ours(run_checks={"command": test}),
+        edit("return 0", "return sum(items)"),
+        ours(run_checks={"command": test}),
+        ours(git_commit={"message": "Add up the items", "paths": ["cart.py", "test_cart.py"]}),
+    )
+    assert "always 0" in issue
+    assert [json.loads(result)["passed"] for result in (red, green)] == [False, True]
+
+    *_, opened = follow(
+        *(copilot, hosts_model, "describe-change"),
+        ours(change_map={}, git_log={"full": True}),
+        ours(git_push={}),
+        ours(save_pull_request={"title": "Add up the items", "body": "Fixes #1"}),
+    )
+    assert json.loads(opened)["number"] == 2
+
+    thread = github.add_thread(hosted, 2, "Round it, please.", "cart.py", 2)
+    log = job_log("ruff check", "cart.py:2:5: the total is not rounded")
+    github.add_run(repo.git("rev-parse", "HEAD"), "lint", "failure", log)
+    pull, checks, *_ = follow(
+        *(copilot, hosts_model, "answer-reviewers"),
+        ours(get_pull_request={}, get_checks={}),
+        edit("sum(items)", "round(sum(items), 2)"),
+        ours(git_commit={"message": "Round the total", "paths": ["cart.py"]}),
+        ours(git_push={}),
+        ours(comment_on_issue={"body": "Done.", "reply_to": thread, "resolve": True}),
+    )
+    assert ("Round it" in pull, "not rounded" in checks) == (True, True)
+    assert "round(" in hosted.git.git("show", "fix:cart.py")
+    assert hosted.resolved == {thread: "me"}
 
 
 def test_once_installed_it_reads_freely_and_writes_only_when_allowed(copilot, hosts_model, repo):
