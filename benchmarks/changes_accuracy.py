@@ -1,9 +1,9 @@
-"""How well `change_map` finds stale callers, on the history of your own clones.
+"""How well `check_merge` finds stale callers, on the history of your own clones.
 
     python -m benchmarks.changes_accuracy [--merged 50] [--cases 20] [--verbose] CLONE...
 
 False alarms: the latest commits of the main line that change source code. They were merged, so
-each stale reference counts as false. Recall: commits after which a definition's name is gone from
+each finding in code counts as false. Recall: commits after which a definition's name is gone from
 the whole tree, with the update of one other file that used it taken back: once the whole file,
 once a single hunk. The clones are only read.
 """
@@ -23,17 +23,18 @@ from pathlib import Path
 
 from app.runtime import Runtime
 from app.settings import load_settings
-from skills.checks.references.dialects import dialect_of, endings_of
+from skills.checks.by_name import family_of
 from skills.code.definitions import definitions
-from skills.code.languages import language_of
+from skills.code.languages import LANGUAGES, is_code, language_of
 from skills.code.syntax import syntax_errors
 from skills.code.tree import parse
 from skills.context import Context
 from skills.git.process import GitError
-from skills.tools.changes import change_map
+from skills.tools.changes import check_merge
 
 MOST_COMMITS = 2500
 MOST_FILES = 40
+IN_CODE = ("stale-reference", "syntax-error", "duplicate-definition", "type-error")
 _IDENTITY = ("-c", "user.name=premerge", "-c", "user.email=premerge")
 
 
@@ -64,7 +65,7 @@ class History:
         listing = ("log", f"-{MOST_COMMITS}", "--min-parents=1", "--format=%x00%H", "--name-only")
         for entry in self.git(*listing, *options).split("\0")[1:]:
             commit, *paths = filter(None, entry.split("\n"))
-            if sources := list(filter(dialect_of, paths)):
+            if sources := list(filter(is_code, paths)):
                 yield commit, sources
 
     def with_file(self, commit: str, path: str, text: str) -> str:
@@ -92,7 +93,7 @@ class History:
                 if one.name not in shared or one.kind in ("field", "property", "impl"):
                     continue
                 callers = [p for p in paths if p != path and new[p] and _uses(p, old[p], one.name)]
-                callers = [p for p in callers if dialect_of(p).family == dialect_of(path).family]
+                callers = [p for p in callers if family_of(p) == family_of(path)]
                 if callers and not self._survives(commit, path, one.name):
                     caller = callers[0]
                     hunk = _one_hunk_back(caller, old[caller], new[caller], one.name)
@@ -100,7 +101,8 @@ class History:
                     yield Case(commit, one.name, path, caller, texts)
 
     def _survives(self, commit: str, path: str, name: str) -> bool:
-        family = [f"*{ending}" for ending in endings_of(dialect_of(path).family)]
+        family = [f"*.{ending}" for row in LANGUAGES for ending in row.extensions.split()]
+        family = [pattern for pattern in family if family_of(pattern) == family_of(path)]
         return bool(self.git("grep", "-lwF", "-e", name, commit, "--", *family))
 
 
@@ -137,12 +139,12 @@ def _language(paths: list[str]) -> str:
 async def _mapped(ctx: Context, history: History, commit: str) -> dict | None:
     """None where a partial clone lacks the commit's files."""
     try:
-        result = await change_map(ctx, commit, repo_path=str(history.path))
+        result = await check_merge(ctx, commit, repo_path=str(history.path))
     except GitError as error:
         print(f"left out {history.path.name} {commit[:10]}: {error}")
         return None
-    for gap in result["not_checked"]:
-        print(f"gap {history.path.name} {commit[:10]}: {gap}")
+    if result["verdict"] == "unknown":
+        print(f"unknown {history.path.name} {commit[:10]}: {result['not_checked'][0]}")
     return result
 
 
@@ -150,10 +152,13 @@ async def _false_alarms(ctx: Context, history: History, options, tally) -> None:
     for commit, paths in islice(history.commits("--first-parent"), options.merged):
         if not (result := await _mapped(ctx, history, commit)):
             continue
-        alarms = {"alarms": result["stale_references"], "syntax": result["syntax_errors"]}
+        alarms = {
+            key: [one for one in result[key] if one["kind"] in IN_CODE]
+            for key in ("blocking", "warnings")
+        }
         tally[_language(paths)].update(["merged", *(key for key in alarms if alarms[key])])
         for found in filter(None, alarms.values()) if options.verbose else ():
-            print(f"alarm {history.path.name} {commit[:10]} ({len(found)}) {found[0]}")
+            print(f"alarm {history.path.name} {commit[:10]} ({len(found)}) {found[0]}"[:400])
 
 
 async def _recall(ctx: Context, history: History, options, tally) -> None:
@@ -163,8 +168,8 @@ async def _recall(ctx: Context, history: History, options, tally) -> None:
             if not (result := await _mapped(ctx, history, commit)):
                 continue
             found = any(
-                one["path"] == case.caller and one["symbol"].rpartition(".")[2] == case.name
-                for one in result["stale_references"]
+                one["path"] == case.caller and case.name in one["message"]
+                for one in result["blocking"] + result["warnings"]
             )
             tally[_language([case.caller, case.defined_in])].update(
                 [extent] + [f"{extent} found"] * found
@@ -177,10 +182,10 @@ async def _recall(ctx: Context, history: History, options, tally) -> None:
 
 def print_table(tally: dict[str, Counter]) -> None:
     print("| Language | Found, file taken back | Found, hunk taken back | Merged commits ", end="")
-    print(f"| With a stale reference | With a syntax error |\n{'| --- ' * 6}|")
+    print(f"| Blocked | With a warning |\n{'| --- ' * 6}|")
     for language, row in [*sorted(tally.items()), ("all", sum(tally.values(), Counter()))]:
         found = (f"{row[f'{extent} found']} of {row[extent]}" for extent in ("file", "hunk"))
-        cells = (language, *found, row["merged"], row["alarms"], row["syntax"])
+        cells = (language, *found, row["merged"], row["blocking"], row["warnings"])
         print(f"| {' | '.join(map(str, cells))} |")
 
 

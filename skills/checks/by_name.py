@@ -1,22 +1,22 @@
 """What can be told by name alone, in any language. None of it is certain."""
 
+import asyncio
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
-from skills.change.files import ChangedFile
 from skills.change.from_git import list_sides
+from skills.checks.new_errors import Question
 from skills.checks.results import Finding, finding
-from skills.checks.symbols import Symbol, SymbolChange, compare_file, symbols_of
+from skills.checks.symbols import Symbol, SymbolChange, compare_file, removed_symbols, symbols_of
 from skills.checks.trial import Trial, one_side, words
 from skills.code.definitions import definitions, definitions_in
 from skills.code.languages import Language, language_of
 from skills.code.paths import is_installed
 from skills.code.syntax import is_bundle
 from skills.code.tree import Node, line_of, parse
-from skills.core.host import Host
-from skills.core.workers import in_thread
 from skills.git.objects import decode
 
 _FAMILIES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c", "kotlin": "java"}
@@ -30,14 +30,24 @@ _EMBEDDED = {
     "php": r"phtml|twig",
 }
 """The endings of files that may use a language's names, and that are not parsed."""
+_ALL = {*_EMBEDDED, "go", "rust"}
 _IMPORT = re.compile(r"\s*(from|import|use|using)\b|.*\brequire\(")
 _COMMENT = re.compile(r"\s*(#|//|/?\*|<!--)")
-_COMPOUND = re.compile(r"[a-z\d]_[a-zA-Z]|[a-z][A-Z]|^[A-Z]|^_")
+_COMPOUND = re.compile(r"[a-z\d]_[a-zA-Z]|[a-z][A-Z]|^[A-Z_]")
+"""A name that a local variable or a library is unlikely to have as well."""
 _BINDING = re.compile(r"parameter|pattern|declarator|assignment|keyword_argument|pair|for_")
+_RUBY_MACRO = re.compile(r"\w*attr|delegate|def_|alias|define_|scope|has_|belongs_|Struct")
 _MOST_GREPPED = 50
 
 
-def _family(path: str) -> str:
+class _Use(NamedTuple):
+    symbol: Symbol
+    path: str
+    line: int
+    code: str
+
+
+def family_of(path: str) -> str:
     language = language_of(path)
     return _FAMILIES.get(language.name, language.name) if language and language.forms else ""
 
@@ -45,108 +55,82 @@ def _family(path: str) -> str:
 def _may_use(path: str, family: str) -> bool:
     name = path.rpartition("/")[2]
     embedded = "." not in name or re.search(rf"\.({_EMBEDDED.get(family, '/')})$", name)
-    return _family(path) == family or bool(embedded)
+    return family_of(path) == family or bool(embedded)
 
 
 def _removed(changes: Iterable[SymbolChange]) -> list[Symbol]:
-    gone = (one.old for one in changes if one.old and one.change in ("removed", "renamed"))
+    """Those that are called by name."""
+    named = re.compile(r"(?!__\w+__|constructor|initialize$)\w{3,}[?!]?")
     return [
-        one
-        for one in gone
-        if re.fullmatch(r"(?!__|constructor)\w{3,}[?!]?", one.name) and one.kind != "constructor"
+        s for s in removed_symbols(changes) if named.fullmatch(s.name) and s.kind != "constructor"
     ]
 
 
-async def vanished_names(
-    host: Host,
-    trial: Trial,
-    files: list[ChangedFile],
-    symbols: list[SymbolChange],
-    excluded: Callable[[str], bool],
-) -> list[Finding]:
+async def vanished_names(asked: Question) -> list[Finding]:
     """Uses of what one side removed, and nothing defines any more."""
-    ours = _removed(symbols)
-    theirs = await _removed_by_base(host, trial, files)
+    trial, files = asked.trial, asked.facts.files
+    ours = await _still_on_base(trial, _removed(asked.facts.symbols))
+    theirs = await _removed_by_base(asked)
     if not (gone := ours + theirs):
         return []
-    await trial.list_files()
-    families = {_family(one.path) for one in gone}
-    paths = {p for p in await _mentioning(trial, gone) if any(_may_use(p, f) for f in families)}
+    families = {family_of(one.path) for one in gone}
+    paths = [p for p in await _mentioning(trial, gone) if any(_may_use(p, f) for f in families)]
     texts = await trial.read({p: trial.files[p] for p in paths if not is_installed(p)})
     for path in trial.conflicted & set(texts):
         texts[path] = one_side(texts[path], 1) + b"\n" + one_side(texts[path], 2)
-    size = sum(map(len, texts.values()))
-    uses = await host.workers.run(_uses, texts, gone, size=size)
-    added = {
-        file.path: {line.strip() for _, line in file.new_lines()}
-        for file in files
-        if file.path in texts
-    }
-    on_base = await trial.read({p: one.blob for p, one in trial.old.items() if p in texts})
-    still_there = await _on_base(trial, {use[0] for use in uses} & set(ours))
-    found = []
+    uses = await asked.host.workers.run(_uses, texts, gone, size=sum(map(len, texts.values())))
+    using = {use.path for use in uses}
+    added = {f.path: {line.strip() for _, line in f.new_lines()} for f in files if f.path in using}
+    imports = {path: words(" ".join(filter(_IMPORT.match, new))) for path, new in added.items()}
+    found, by_base = [], set(theirs)
     for symbol, path, line, code in uses:
-        is_new = code in added.get(path, ())
-        imported = any(_IMPORT.match(one) and symbol.name in one for one in added.get(path, ()))
-        if path in trial.conflicted or excluded(path):
-            continue
-        if (symbol in still_there and not imported) or (
-            symbol in theirs and is_new and code.encode() not in on_base.get(path, b"")
-        ):
-            who = "was removed" if symbol in still_there else "was removed on the base"
-            message = (
-                f"`{symbol.qualified}` {who} from `{symbol.path}`, and nothing else defines it"
-            )
+        if symbol in by_base:
+            who, counts = "the base", code in added.get(path, ())
+        else:  # whoever removes a name and imports it anew knows of another source
+            who, counts = "this change", symbol.name.encode() not in imports.get(path, ())
+        if counts and path not in trial.conflicted:
+            text = f"Uses `{symbol.qualified}`, which {who} removed from `{symbol.path}`"
             found.append(
-                finding(path, line, "stale-reference", message, symbol=symbol.name, code=code)
+                finding(path, line, "stale-reference", text, symbol=symbol.name, code=code)
             )
     return found
 
 
-async def _on_base(trial: Trial, symbols: set[Symbol]) -> set[Symbol]:
+async def _still_on_base(trial: Trial, symbols: list[Symbol]) -> list[Symbol]:
     """Those that the base has not removed as well."""
     if trial.base == trial.source.old:
         return symbols
-    texts = await trial.read(
-        {s.path: trial.old[s.path].blob for s in symbols if s.path in trial.old}
-    )
-    return {one for one in symbols if words(one.name) <= words(texts.get(one.path, b""))}
+    blobs = {one.path: trial.old[one.path].blob for one in symbols if one.path in trial.old}
+    held = {path: words(text) for path, text in (await trial.read(blobs)).items()}
+    return [one for one in symbols if words(one.name) <= held.get(one.path, set())]
 
 
-async def _removed_by_base(host: Host, trial: Trial, files: list[ChangedFile]) -> list[Symbol]:
+async def _removed_by_base(asked: Question) -> list[Symbol]:
     """Since the branch left it, and as far as the branch's new lines name them."""
-    families = {_family(file.path) for file in files} - {""}
-    if trial.base == trial.source.old or not files:
+    trial, files = asked.trial, asked.facts.files
+    families = {family for family in _ALL if any(_may_use(file.path, family) for file in files)}
+    if trial.base == trial.source.old or not families:
         return []
     old, new = await list_sides(trial.repo, replace(trial.source, new=trial.base))
-    paths = [
-        p
-        for p in old
-        if _family(p) in families
-        or any(_may_use(f.path, _family(p)) for f in files[:20] if _family(p))
-    ]
-    before = await trial.read({path: old[path].blob for path in paths})
-    after = await trial.read({path: new[path].blob for path in before if path in new})
-    written = await in_thread(
-        lambda: words(" ".join(line for f in files for _, line in f.new_lines()))
+    paths = [path for path in old if family_of(path) in families and not is_installed(path)]
+    before, after = await asyncio.gather(
+        *(trial.read({p: side[p].blob for p in paths if p in side}) for side in (old, new))
     )
+    written = " ".join(line for file in files for _, line in file.new_lines())
     size = sum(map(len, before.values()))
-    return await host.workers.run(_lost, before, after, written, size=size)
+    return await asked.host.workers.run(_lost, before, after, words(written), size=size)
 
 
 def _lost(
     before: Mapping[str, bytes], after: Mapping[str, bytes], named: set[bytes]
 ) -> list[Symbol]:
+    """Only files that have lost one of these words are parsed."""
     found = []
     for path, old in before.items():
         new, language = after.get(path, b""), language_of(path)
         removed = words(b" ".join(set(old.split(b"\n")) - set(new.split(b"\n")))) & named
-        fewer = any(
-            old.count(word) > new.count(word)
-            for word in removed
-            if _COMPOUND.search(word.decode(errors="replace")) or word not in new
-        )
-        if language and fewer and not is_bundle(path, old + new):
+        fewer = (w for w in removed if _COMPOUND.search(decode(w)) and old.count(w) > new.count(w))
+        if language and (removed - words(new) or any(fewer)) and not is_bundle(path, old + new):
             sides = (symbols_of(path, definitions(decode(text), language)) for text in (old, new))
             found += [one for one in _removed(compare_file(*sides)) if words(one.name) <= named]
     return found
@@ -154,46 +138,41 @@ def _lost(
 
 async def _mentioning(trial: Trial, gone: list[Symbol]) -> list[str]:
     """Git's search slows down with each name, so for many it is quicker to read every file."""
-    names = sorted({one.name.rstrip("?!") for one in gone})
-    if len(names) > _MOST_GREPPED:
+    await trial.list_files()
+    patterns = {f"-e{one.name.rstrip('?!')}" for one in gone}
+    if len(patterns) > _MOST_GREPPED:
         return list(trial.files)
-    patterns = [f"-e{name}" for name in names]
-    said = await trial.repo.git(
-        "grep", "-lzF", "--no-recurse-submodules", *patterns, trial.tree, ok=(0, 1)
-    )
-    return [p for one in said.fields if (p := one.removeprefix(f"{trial.tree}:")) in trial.files]
+    search = ("grep", "-lzF", "--no-recurse-submodules", *patterns, trial.tree)
+    named = (await trial.repo.git(*search, ok=(0, 1))).fields
+    return [path for one in named if (path := one.removeprefix(f"{trial.tree}:")) in trial.files]
 
 
-def _uses(texts: Mapping[str, bytes], gone: list[Symbol]) -> list[tuple[Symbol, str, int, str]]:
+def _uses(texts: Mapping[str, bytes], gone: list[Symbol]) -> list[_Use]:
     by_word = defaultdict(list)
     for symbol in gone:
         by_word[symbol.name.rstrip("?!").encode()].append(symbol)
     uses, defined = [], set[tuple[str, str]]()
-    for path in sorted(texts, key=lambda path: len(texts[path])):
-        data, family = texts[path], _family(path)
+    for path, data in sorted(texts.items(), key=lambda item: len(item[1])):
         names = {
             one.name: one
-            for word in words(data) & by_word.keys()
+            for word in words(data.replace(b"$", b" ")) & by_word.keys()
             for one in by_word[word]
-            if _may_use(path, _family(one.path)) and (_family(one.path), one.name) not in defined
+            if _may_use(path, family_of(one.path))
+            and (family_of(one.path), one.name) not in defined
             if one.public or one.kind not in ("variable", "field") or one.path == path
         }
-        if not names or is_bundle(path, data) or b"\0" in data[:8000]:
+        if not names or is_bundle(path, data) or b"\0" in data:
             continue
         text, language = decode(data), language_of(path)
         lines = text.split("\n")
-        if family and language:
-            root = parse(text, language)
-            own, places = _in_code(root, language, names)
-            defined |= {(family, name) for name in own}
-        elif "." in path.rpartition("/")[2] or text.startswith("#!"):
-            places = _in_text(lines, names)
+        if language and language.forms:
+            own, places = _in_code(parse(text, language), language, names)
+            defined |= {(family_of(path), name) for name in own}
         else:
-            continue
-        uses += [
-            (names[name], path, line, lines[line - 1].strip()) for name, line in sorted(places)
-        ]
-    return [use for use in uses if (_family(use[0].path), use[0].name) not in defined]
+            is_script = "." in path.rpartition("/")[2] or text.startswith("#!")
+            places = _in_text(lines, names) if is_script else set()
+        uses += [_Use(names[name], path, n, lines[n - 1].strip()) for name, n in sorted(places)]
+    return [use for use in uses if (family_of(use.symbol.path), use.symbol.name) not in defined]
 
 
 def _in_code(
@@ -203,22 +182,24 @@ def _in_code(
     own = {one.name for one in definitions_in(root, language)} & names.keys()
     places, local = set(), set()
     for node in root.find_all(regex=f"^:?({'|'.join(map(re.escape, names))})$"):
-        name, kind, parent = node.text().lstrip(":"), node.kind(), node.parent()
-        if "symbol" in kind and parent and parent.kind() == "argument_list":
-            call = parent.parent()
-            if call and re.match(r"\w*attr|delegate|alias|define_|scope|has_|belongs", call.text()):
-                own.add(name)
-        elif parent and (kind.endswith("identifier") or kind in ("constant", "name")):
-            binds = _BINDING.search(parent.kind()) and parent.named_children()[0] == node
-            if (
-                (binds or parent.field("name") == node or parent.kind().endswith("parameters"))
-                and not kind.startswith("type")
-                and _BINDING.search(parent.kind())
-            ):
-                local.add(name)
-            elif _COMPOUND.search(name) or parent.text().startswith(name + "(") or node.prev():
-                places.add((name, line_of(node)))
+        name, kind, parent = node.text().lstrip(":"), node.kind(), node.parent() or node
+        if kind == "simple_symbol" and _RUBY_MACRO.match((parent.parent() or parent).text()):
+            own.add(name)
+        elif not kind.endswith("identifier") and kind not in ("constant", "name"):
+            continue
+        elif _BINDING.search(parent.kind()) and _is_bound(node, parent):
+            local.add(name)
+        elif _COMPOUND.search(name) or node.prev() or parent.text().startswith(f"{name}("):
+            places.add((name, line_of(node)))
     return own, {place for place in places if place[0] not in local}
+
+
+def _is_bound(name: Node, parent: Node) -> bool:
+    """As a parameter, a variable or a key."""
+    if name.kind().startswith("type") or name == parent.field("type"):
+        return False
+    roles = ("name", "left", "declarator", "pattern", "key")
+    return parent.kind().endswith("parameters") or any(parent.field(r) == name for r in roles)
 
 
 def _in_text(lines: list[str], names: Mapping[str, Symbol]) -> set[tuple[str, int]]:
@@ -233,46 +214,39 @@ def _in_text(lines: list[str], names: Mapping[str, Symbol]) -> set[tuple[str, in
     }
 
 
-async def defined_twice(trial: Trial, files: list[ChangedFile]) -> list[Finding]:
+async def defined_twice(asked: Question) -> list[Finding]:
     """Both sides added it to one file, in different places, so git saw no conflict."""
-    mixed = [
-        file
-        for file in files
-        if file.new and file.path in trial.new and file.path in trial.old and _family(file.path)
+    trial = asked.trial
+    heads = {
+        file.path: file.after
+        for file in asked.facts.files
+        if file.new and file.path in trial.new and file.path in trial.old and family_of(file.path)
         if trial.new[file.path].blob != file.new.blob and file.path not in trial.conflicted
-    ]
-    merged = await trial.read({file.path: trial.new[file.path].blob for file in mixed})
-    base = await trial.read({path: trial.old[path].blob for path in merged})
-    sides = {
-        f.path: (decode(merged[f.path]), f.after, decode(base[f.path]))
-        for f in mixed
-        if f.path in base
     }
-    return await in_thread(_twice, sides) if sides else []
+    merged, base = await asyncio.gather(
+        *(trial.read({path: side[path].blob for path in heads}) for side in (trial.new, trial.old))
+    )
+    sides = {
+        path: (decode(text), heads[path], decode(base[path]))
+        for path, text in merged.items()
+        if path in base and not is_bundle(path, text)
+    }
+    return await asked.host.workers.run(_twice, sides, size=3 * sum(map(len, merged.values())))
 
 
 def _twice(sides: Mapping[str, tuple[str, str, str]]) -> list[Finding]:
     found = []
     for path, texts in sides.items():
-        language = language_of(path)
+        language, overloads = language_of(path), family_of(path) in ("java", "csharp", "c")
         assert language
-        overloads = _family(path) in ("java", "csharp", "c")
-        merged, head, base = (
-            [
-                ((d.qualified, d.signature if overloads else ""), d)
-                for d in definitions(text, language)
-                if d.kind != "impl"
-            ]
-            for text in (texts if not is_bundle(path, texts[0].encode()) else ("", "", ""))
-        )
-        now, *before = (Counter(key for key, _ in side) for side in (merged, head, base))
-        for key, one in dict(merged).items():
-            if now[key] == 2 and all(side[key] == 1 for side in before):
-                message = f"Both sides define `{one.qualified}`"
-                code = texts[0].split("\n")[one.line - 1]
-                found.append(
-                    finding(
-                        path, one.line, "duplicate-definition", message, symbol=one.name, code=code
-                    )
-                )
+        merged, head, base = (symbols_of(path, definitions(text, language)) for text in texts)
+        keys = [
+            [(s.qualified, overloads and s.signature) for s in side]
+            for side in (merged, head, base)
+        ]
+        counts = list(map(Counter, keys))
+        for key, one in dict(zip(keys[0], merged, strict=True)).items():
+            if [side[key] for side in counts] == [2, 1, 1]:
+                text = f"Both sides define `{one.qualified}`"
+                found.append(finding(path, one.line, "duplicate-definition", text, symbol=one.name))
     return found

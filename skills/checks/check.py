@@ -12,14 +12,15 @@ from typing import cast
 
 from skills.change.change import Change
 from skills.change.config import CONFIG_FILE, NO_CONFIG, BadConfig, Config, config_of
+from skills.change.files import ChangedFile
 from skills.checks.by_name import defined_twice, vanished_names
 from skills.checks.checkers import CHECKERS
 from skills.checks.checkers.adapter import Checker
 from skills.checks.facts import Facts, read_facts
 from skills.checks.new_errors import Question, new_errors
-from skills.checks.results import KINDS, CheckResult, Finding, finding
+from skills.checks.results import KINDS, CheckResult, Finding, dependency_change, finding
 from skills.checks.trial import Trial, try_merge
-from skills.code.languages import language_of
+from skills.code.languages import is_code
 from skills.code.paths import is_installed
 from skills.core.caches import cache_file, cache_path, digest
 from skills.core.markdown import count
@@ -28,6 +29,9 @@ from skills.errors import SkillError
 
 log = logging.getLogger("premerge.skills")
 
+Programs = dict[type[Checker], str | None]
+
+_BY_NAME = "By name only"
 _NAMED = 5
 _LONGEST = 200
 _ONLY_A_DIFF = (
@@ -41,10 +45,10 @@ _ONLY_A_DIFF = (
 class _Account:
     """What is known so far."""
 
-    findings: list[Finding]
-    skipped: dict[str, str]
-    """Changed files that were not checked, with the reason."""
+    findings: list[Finding] = field(default_factory=list)
     checked: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Files that were not checked, with the reason."""
     failures: list[str] = field(default_factory=list)
     """Checks that should have run and did not. Any makes the verdict unknown."""
     covered: set[str] = field(default_factory=set)
@@ -80,106 +84,71 @@ def _versions(programs: Iterable[str | None]) -> Iterator[tuple[Path, int, int]]
         yield path, status.st_ctime_ns, status.st_size
 
 
-async def _examine(
-    change: Change, facts: Facts | None, programs: dict[type[Checker], str | None]
-) -> _Account:
-    failures: list[str] = []
+async def _examine(change: Change, known: Facts | None, programs: Programs) -> _Account:
+    account = _Account()
     config, trial, facts = await asyncio.gather(
-        _config(change, failures), _trial(change, failures), read_facts(change, facts)
+        _config(change, account), _trial(change, account), read_facts(change, known)
     )
     excluded = {file.path for file in facts.files if config.excludes(file.path)}
-    account = _Account(
-        [one.copy() for one in facts.findings if one["path"] not in excluded],
-        {one["path"]: one["reason"] for one in facts.not_analysed}
-        | dict.fromkeys(excluded, f"excluded by {CONFIG_FILE}"),
-        failures=failures,
-    )
-    if unread := [
-        f.path
-        for f in facts.files
-        if f.unread and f.path not in excluded and _matters(f.path, f.unread)
-    ]:
-        failures.append(f"Code could not be read: {_listed(unread)}.")
+    files = [file for file in facts.files if file.path not in excluded]
+    account.skipped = {one["path"]: one["reason"] for one in facts.not_analysed}
+    account.skipped |= dict.fromkeys(excluded, f"excluded by {CONFIG_FILE}")
+    if unread := [file.path for file in files if _is_unread_code(file)]:
+        account.failures.append(f"Some code could not be read: {_listed(unread)}.")
     if trial:
-        await _in_merged_tree(change, trial, facts, config, programs, account)
-    read = [file for file in facts.files if not file.unread and file.path not in excluded]
-    if (
-        by_name := {f.path for f in read if (one := language_of(f.path)) and one.forms}
-        - account.covered
-        - set(account.skipped)
-        if trial
-        else None
-    ):
-        endings = ", ".join(sorted({"." + path.rpartition(".")[2] for path in by_name}))
-        account.checked.append(f"By name only: {count(len(by_name), 'changed file')} ({endings}).")
+        await _in_merged_tree(Question(change.host, trial, facts, config), programs, account)
+    account.findings += [
+        one.copy()
+        for one in facts.findings
+        if one["path"] not in excluded
+        if not (one["kind"] == "syntax-error" and one["path"] in account.covered)
+    ]
+    read = {file.path for file in files if not file.unread}
+    if trial and (rest := list(filter(is_code, read - account.covered - set(account.skipped)))):
+        endings = ", ".join(sorted({"." + path.rpartition(".")[2] for path in rest}))
+        account.checked.append(f"{_BY_NAME}: {count(len(rest), 'changed file')} ({endings}).")
     if read:
-        account.checked.append(
-            f"Secrets, markers, migrations and dependencies: {count(len(read), 'changed file')}."
-        )
+        what = "Secrets, conflict markers, migrations and manifests"
+        account.checked.append(f"{what}: {count(len(read), 'changed file')}.")
+    if migrations := [path for path in facts.migrations if path not in excluded]:
+        account.checked.append(f"Migrations: {_listed(migrations)}.")
+    if changes := [dependency_change(d) for d in facts.dependencies if d["path"] not in excluded]:
+        account.checked.append(f"Dependencies: {_first(changes, '; ')}.")
     return account
 
 
-def _matters(path: str, reason: str) -> bool:
-    """An image is no gap in the check. Source that is too large is one."""
-    language = language_of(path)
-    return (
-        bool(language and language.forms)
-        and reason not in ("symbolic link", "submodule")
-        and not is_installed(path)
-    )
+def _is_unread_code(file: ChangedFile) -> bool:
+    """An image leaves no gap in the check. Source that is too large does."""
+    is_there = file.unread not in ("", "symbolic link") and file.status != "deleted"
+    return is_there and is_code(file.path) and not is_installed(file.path)
 
 
-async def _config(change: Change, failures: list[str]) -> Config:
+async def _config(change: Change, account: _Account) -> Config:
     try:
         return await config_of(change.source)
     except BadConfig as error:
-        failures.append(f"{error} Nothing was excluded.")
+        account.failures.append(f"{error} Nothing was excluded.")
         return NO_CONFIG
 
 
-async def _trial(change: Change, failures: list[str]) -> Trial | None:
+async def _trial(change: Change, account: _Account) -> Trial | None:
     if change.source.repo is None:
-        failures.append(_ONLY_A_DIFF)
+        account.failures.append(_ONLY_A_DIFF)
         return None
     try:
         return await try_merge(change)
     except SkillError as error:
-        failures.append(f"Conflicts and the base's newer code were not checked: {error}")
+        account.failures.append(f"Conflicts and the base's newer code were not checked: {error}")
         return await try_merge(replace(change, source=replace(change.source, base_tip=None)))
 
 
-async def _in_merged_tree(
-    change: Change,
-    trial: Trial,
-    facts: Facts,
-    config: Config,
-    programs: dict[type[Checker], str | None],
-    account: _Account,
-) -> None:
-    trial.conflicted |= {one["path"] for one in facts.findings if one["kind"] == "conflict-marker"}
+async def _in_merged_tree(asked: Question, programs: Programs, account: _Account) -> None:
+    trial, found = asked.trial, list[Finding]()
+    markers = (one for one in asked.facts.findings if one["kind"] == "conflict-marker")
+    trial.conflicted |= {one["path"] for one in markers if one["certain"]}
+    account.skipped |= dict.fromkeys(filter(is_code, trial.conflicted), "code with a conflict")
     if trial.source.base_tip:
         account.checked.append("Conflicts with the base: git.")
-    renamed = {file.path: file.old_path for file in facts.files if file.path != file.old_path}
-    asked, found = Question(trial, facts.symbols, renamed, config.excludes), list[Finding]()
-
-    async def ask(kind: type[Checker]) -> list[Finding]:
-        if (program := programs[kind]) is None:
-            raise SkillError(f"it is not installed. {kind.install}")
-        outcome = await new_errors(change.host, kind, program, asked)
-        account.covered |= outcome.checked | (
-            set(trial.old) - set(trial.new) & {p for p in trial.old if kind.reads(p)}
-        )
-        account.skipped |= {p: why for p, why in outcome.skipped.items() if p in trial.new}
-        if outcome.checked:
-            changed, others = (
-                len(outcome.checked & set(trial.new)),
-                len(outcome.checked - set(trial.new)),
-            )
-            account.checked.append(
-                f"{kind.language}: {kind.program}, on {count(changed, 'changed file')}"
-                + (f" and {others:,} that may depend on the change." if others else ".")
-            )
-        return outcome.findings
 
     async def attempt(what: str, work: Awaitable[list[Finding]]) -> None:
         try:
@@ -190,57 +159,49 @@ async def _in_merged_tree(
             log.exception("a check failed")
             account.failures.append(f"{what}: {type(error).__name__}.")
 
-    changed = [
-        p for p in {*trial.old, *trial.new} if not config.excludes(p) and not is_installed(p)
-    ]
-    needed = [kind for kind in CHECKERS if await kind_is_needed(kind, trial, changed)]
     await asyncio.gather(
         *(
-            attempt(f"{kind.language} was not checked by {kind.program}", ask(kind))
-            for kind in needed
+            attempt(f"{kind.language} went unchecked", _ask(kind, program, asked, account))
+            for kind, program in programs.items()
+            if asked.concerns(kind)
         ),
-        attempt(
-            "Names were not searched",
-            vanished_names(change.host, trial, facts.files, facts.symbols, config.excludes),
-        ),
-        attempt("Names were not compared", defined_twice(trial, facts.files)),
+        attempt("Removed names were not looked for", vanished_names(asked)),
+        attempt("Names defined twice were not looked for", defined_twice(asked)),
     )
-    found = _without_guesses(found, account.covered)
-    await trial.renumber(found)
-    account.findings = [
-        one
-        for one in account.findings
-        if one["kind"] != "syntax-error"
-        or not (one["path"] in account.covered or one["path"] in account.skipped)
-    ] + found
-    for conflict in trial.conflicts:
-        message = f"Conflicts with the base ({conflict.kind})"
-        account.findings.append(
-            finding(conflict.path, 1, "merge-conflict", message, certain=True, symbol=conflict.kind)
-        )
-    account.skipped |= {
-        p: "code that holds a conflict"
-        for p in trial.conflicted
-        if (one := language_of(p)) and one.forms
-    }
+    account.findings = _once_each(one for one in found if not asked.config.excludes(one["path"]))
+    await trial.renumber(account.findings)
+    for one in trial.conflicts:
+        message = f"Conflicts with the base ({one.kind})"
+        conflict = finding(one.path, 1, "merge-conflict", message, certain=True, symbol=one.kind)
+        account.findings.append(conflict)
 
 
-async def kind_is_needed(kind: type[Checker], trial: Trial, changed: list[str]) -> bool:
-    """Its code has changed, or else the settings of code that is there."""
-    own = [path for path in changed if path.endswith(kind.endings)]
-    if own or any(path.endswith("sconfig.json") and kind.reads(path) for path in changed):
-        await trial.list_files()
-        return True
-    return False
+async def _ask(
+    kind: type[Checker], program: str | None, asked: Question, account: _Account
+) -> list[Finding]:
+    if program is None:
+        raise SkillError(f"`{kind.program}` is not installed. {kind.install}")
+    outcome, trial = await new_errors(kind, program, asked), asked.trial
+    deleted = {path for path in trial.old if path not in trial.new and kind.reads(path)}
+    account.covered |= {*outcome.checked, *outcome.skipped, *deleted}
+    account.skipped |= outcome.skipped
+    changed, others = (len(outcome.checked & set(trial.new)), len(outcome.checked - set(trial.new)))
+    also = f" and {others:,} that may depend on the change" if others else ""
+    if outcome.checked:
+        what = f"{kind.language}: {kind.program}, on {count(changed, 'changed file')}{also}."
+        account.checked.append(what)
+    return outcome.findings
 
 
-def _without_guesses(findings: list[Finding], covered: set[str]) -> list[Finding]:
+def _once_each(findings: Iterable[Finding]) -> list[Finding]:
     """One for each line and name. Where a checker has spoken of a name, its word stands."""
-    kept: dict[tuple[str, int, str], Finding] = {}
-    spoken = {(one["path"], one.get("symbol")) for one in findings if one["certain"]}
+    kept: dict[tuple[str, int, str | None], Finding] = {}
+    spoken = set()
     for one in sorted(findings, key=lambda one: (not one["certain"], one["message"])):
+        if one["certain"]:
+            spoken.add((one["path"], one.get("symbol")))
         if one["certain"] or (one["path"], one.get("symbol")) not in spoken:
-            kept.setdefault((one["path"], one["line"], one.get("symbol") or one["kind"]), one)
+            kept.setdefault((one["path"], one["line"], one.get("symbol")), one)
     return list(kept.values())
 
 
@@ -255,9 +216,7 @@ def _result(change: Change, account: _Account) -> CheckResult:
         seen[same] += 1
         one["fingerprint"] = digest(same, seen[same])[:16]
         one["message"] = mask(one["message"])[: 2 * _LONGEST]
-        if one["kind"] == "secret":
-            one.pop("code", None)
-        elif "code" in one:
+        if "code" in one:
             one["code"] = mask(one["code"], one["path"])[:_LONGEST]
     blocking = [one for one in findings if one["certain"]]
     warnings = [one for one in findings if not one["certain"]]
@@ -274,7 +233,7 @@ def _result(change: Change, account: _Account) -> CheckResult:
         compared=source.label,
         head=source.head,
         base=source.base_tip or source.old or None,
-        checked=sorted(account.checked, key=lambda text: (text.startswith(("By", "Se")), text)),
+        checked=account.checked,
         not_checked=[*sorted(account.failures), *skipped],
         blocking=blocking,
         warnings=warnings,
@@ -282,8 +241,12 @@ def _result(change: Change, account: _Account) -> CheckResult:
 
 
 def _listed(paths: list[str]) -> str:
-    more = f" and {len(paths) - _NAMED:,} more" if len(paths) > _NAMED else ""
-    return ", ".join(f"`{path}`" for path in sorted(paths)[:_NAMED]) + more
+    return _first([f"`{path}`" for path in sorted(paths)], ", ")
+
+
+def _first(texts: list[str], between: str) -> str:
+    more = f" and {len(texts) - _NAMED:,} more" if len(texts) > _NAMED else ""
+    return mask(between.join(texts[:_NAMED])) + more
 
 
 def _headline(blocking: list[Finding], warnings: list[Finding], account: _Account) -> str:
@@ -293,9 +256,9 @@ def _headline(blocking: list[Finding], warnings: list[Finding], account: _Accoun
     elif account.failures:
         text = "Unknown: nothing blocks in what was checked, but a check could not run."
     else:
-        text = "Clear: nothing blocks the merge." if account.checked else "Clear: nothing changed."
+        text = "Clear: nothing blocks the merge."
     remarks = [f"{count(len(warnings), 'warning')}."] if warnings else []
-    if any(one.startswith("By name") for one in account.checked):
+    if any(one.startswith(_BY_NAME) for one in account.checked):
         remarks.append("Some code was checked by name only.")
     if account.skipped:
         remarks.append(f"{count(len(account.skipped), 'file')} not checked.")

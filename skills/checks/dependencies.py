@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 
 from skills.change.files import ChangedFile
 from skills.checks.results import Dependency, Finding, dependency_change, finding
+from skills.core.secrets import mask
 
 Pins = Iterator[tuple[str, str]]
 """Names, each with its version or source as written."""
@@ -221,12 +222,15 @@ def _blank(found: re.Match[str]) -> str:
     return "\n" * found[0].count("\n")
 
 
-def described(change: Dependency, file: ChangedFile) -> Finding:
-    at = file.after.find(change["name"].rpartition(":")[2])
-    named = (n for n, line in file.new_lines() if change["name"].rpartition(":")[2] in line)
-    line = change.get("line") or next(named, file.after.count("\n", 0, max(at, 0)) + 1)
-    symbol = change["name"] or change["after"] or change["before"] or ""
-    return finding(file.path, line, "dependency", dependency_change(change), symbol=symbol)
+def from_elsewhere(changes: list[Dependency], file: ChangedFile) -> list[Finding]:
+    """A warning for each that now comes from an address, where no registry vouches for it."""
+    found = []
+    for one in changes:
+        if address := re.search(r"(?:git@|github:|\w+://)[^\s\"']+", one["after"] or ""):
+            line = file.after.count("\n", 0, max(file.after.find(address[0]), 0)) + 1
+            message = f"Comes from an address. {dependency_change(one)}"
+            found.append(finding(file.path, line, "dependency", message, symbol=mask(address[0])))
+    return found
 
 
 def _interpreted(file: ChangedFile, read: Callable[[str], Pins]) -> list[Dependency]:

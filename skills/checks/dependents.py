@@ -7,11 +7,13 @@ from collections.abc import Iterable, Mapping
 
 from skills.checks.symbols import SymbolChange
 from skills.checks.trial import words
+from skills.code.languages import is_code
 
 _ENTRIES = ("__init__", "index")
 _BINDS = re.compile(rb"\s*(from|import|export|exports|module|package|declare)\b|\s*\S+,?\s*$")
 _EVERY_NAME = re.compile(rb"(import|export) \*|\bexport (default|=)|module\.exports =|^package ")
 _NOT_NAMES = words(" ".join(keyword.kwlist) + " self export const function type typing interface")
+_EXPORTS = words("name main module types exports")
 _MOST_ROUNDS = 4
 
 
@@ -30,12 +32,14 @@ def dependents(
         removed = set(old.split(b"\n")) - set((new or b"").split(b"\n"))
         whole = new is None or any(map(_EVERY_NAME.search, removed))
         gone = words(old) - words(new or b"") | words(b" ".join(filter(_BINDS.match, removed)))
-        if (whole and _stem(path) in _ENTRIES) or re.search(r"sconfig.*json$|go\.mod$", path):
-            if whole or not path.endswith("go.mod") or b"module" in gone:
-                return set(texts)
-        elif path.endswith("package.json"):
-            lost.append((words(b"".join(re.findall(rb'"name": *"(.*?)"', old)[:1])), None))
-        else:
+        if whole and old and _stem(path) in _ENTRIES:
+            return set(texts)
+        if path.endswith("package.json"):
+            if gone & _EXPORTS or b'"./' in b"".join(removed):
+                lost.append((words(b"".join(re.findall(rb'"name": *"(.*?)"', old)[:1])), None))
+        elif path.endswith("go.mod") and b"module" in gone:
+            return set(texts)
+        elif whole or is_code(path):
             lost.append((_module(path), None if whole else gone - _NOT_NAMES))
     if not (names or lost or folders):
         return set()
@@ -63,20 +67,15 @@ def dependents(
 def _altered_names(change: SymbolChange) -> list[str]:
     """A new body alters nothing for callers, and a constructor or a field is used by its type."""
     old, one = change.old, change.symbol
-    is_code = one.kind in ("function", "method")
-    if old and change.change == "modified" and is_code:
+    is_function = one.kind in ("function", "method")
+    if old and change.change == "modified" and is_function:
         if old.text.partition(one.name)[0] == one.text.partition(one.name)[0]:
             return []
     elif not old and not one.parent:
         return []
-    by_type = not is_code or one.name in ("__init__", "__new__", "__call__", "constructor")
-    if by_type or not old:
-        return (
-            [one.parent]
-            if one.name.startswith(("__", "constructor")) or not old
-            else [one.parent, old.name]
-        )
-    return [old.name]
+    if not old or one.name in ("__init__", "__new__", "__call__", "constructor"):
+        return [one.parent]
+    return [old.name] if is_function else [one.parent, old.name]
 
 
 def _stem(path: str) -> str:

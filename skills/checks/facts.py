@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from skills.change.change import Change
 from skills.change.files import ChangedFile, Excerpt
-from skills.checks.dependencies import changed_dependencies, described, manifest_of
+from skills.checks.dependencies import changed_dependencies, from_elsewhere, manifest_of
 from skills.checks.migrations import data_loss, is_migration
 from skills.checks.results import Dependency, Finding, Noted, finding
 from skills.checks.symbols import Symbol, SymbolChange, compare_file, connect, symbols_of
@@ -24,7 +24,7 @@ from skills.code.syntax import (
     syntax_error,
 )
 from skills.code.tree import Node, parse
-from skills.core.secrets import find_secrets
+from skills.core.secrets import Secret, find_secrets
 
 _UNREAD_CODE = re.compile(r"\.(vue|svelte|astro|mm?|erl|clj|ml|fs|vb|pl|r|jl|zig|groovy|pyx)$")
 _FIELD_START = re.compile(r"\S|\s*(pub|public|protected|private|static)\b")
@@ -104,12 +104,9 @@ def _foreign(file: ChangedFile) -> str:
 
 
 def _secrets(file: ChangedFile) -> list[Finding]:
-    """Those that it adds. The line stays with the finding only until it has its fingerprint."""
-    found = [one for one in find_secrets(file.after) if not one.allowed]
-    if not found:
-        return []
-    before, after = file.before.split("\n"), file.after.split("\n")
-    known = {before[one.line - 1][one.column - 1 :][:20] for one in find_secrets(file.before)}
+    """Those that it adds."""
+    found = _credentials(file.after)
+    known = set(_credentials(file.before).values()) if found else set()
     in_test = is_test(file.path) or is_fixture(file.path)
     return [
         finding(
@@ -118,9 +115,16 @@ def _secrets(file: ChangedFile) -> list[Finding]:
             certain=not in_test and one.kind not in _OFTEN_HARMLESS,
             symbol=one.kind,
         )
-        for one in found
-        if after[one.line - 1][one.column - 1 :][:20] not in known
+        for one, value in found.items()
+        if value not in known
     ]
+
+
+def _credentials(text: str) -> dict[Secret, str]:
+    found = [one for one in find_secrets(text) if not one.allowed]
+    lines = text.split("\n") if found else []
+    rests = (lines[one.line - 1][one.column - 1 : one.column + 200] for one in found)
+    return {one: re.split(r"[^\w+/.-]", rest)[0] for one, rest in zip(found, rests, strict=True)}
 
 
 def _read(file: ChangedFile, facts: Facts, *, conflicted: bool) -> str:
@@ -144,7 +148,7 @@ def _read(file: ChangedFile, facts: Facts, *, conflicted: bool) -> str:
         )
     elif (manifest := manifest_of(file.path)) and not conflicted:
         facts.dependencies += (found := changed_dependencies(file, manifest))
-        facts.findings += [described(one, file) for one in found]
+        facts.findings += from_elsewhere(found, file)
     unknown = language and not language.forms and language.name not in _DATA_LANGUAGES
     return (
         "code in a language that is not read" if unknown or _UNREAD_CODE.search(file.path) else ""

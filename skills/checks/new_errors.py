@@ -1,20 +1,22 @@
 """The errors that a language's own checker finds in the merged tree and not in the base."""
 
 import asyncio
-import os
 import re
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
-from skills.checks.checkers.adapter import Checker, Error
+from skills.change.config import Config
+from skills.checks.checkers.adapter import Checker, Error, Level
 from skills.checks.dependents import dependents
+from skills.checks.facts import Facts
 from skills.checks.results import Finding, finding
-from skills.checks.symbols import SymbolChange
+from skills.checks.symbols import removed_symbols
 from skills.checks.trial import Trial, one_side, words
-from skills.code.paths import is_fixture, is_installed
+from skills.code.paths import is_fixture, is_installed, is_minified
 from skills.code.syntax import is_bundle, is_template
 from skills.core.host import Host
 from skills.core.workers import in_thread
@@ -35,19 +37,30 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Question:
+    """A change, as the checks on its merged tree get it."""
+
+    host: Host
     trial: Trial
-    symbols: list[SymbolChange]
-    renamed: Mapping[str, str]
-    """The base's path of each file that has a new one."""
-    excluded: Callable[[str], bool]
+    facts: Facts
+    config: Config
+
+    def concerns(self, kind: type[Checker]) -> bool:
+        return any(
+            path.endswith(kind.endings + kind.pivots) and self.is_own(path)
+            for path in (*self.trial.old, *self.trial.new)
+        )
+
+    def is_own(self, path: str) -> bool:
+        return not (is_installed(path) or is_minified(path) or self.config.excludes(path))
 
 
 def _cores(host: Host) -> asyncio.Semaphore:
     return asyncio.Semaphore(host.workers.size)
 
 
-async def new_errors(host: Host, kind: type[Checker], program: str, asked: Question) -> Outcome:
+async def new_errors(kind: type[Checker], program: str, asked: Question) -> Outcome:
     """Raises `SkillError` if the checker fails or runs out of time."""
+    host = asked.host
     async with host.shared(_cores):
         scratch = tempfile.TemporaryDirectory(dir=host.folder("tmp"), ignore_cleanup_errors=True)
         checker = kind(host, program, Path(scratch.name).resolve(), asked.trial.repo.work_tree)
@@ -55,9 +68,9 @@ async def new_errors(host: Host, kind: type[Checker], program: str, asked: Quest
             async with asyncio.timeout(SECONDS):
                 return await _compare(checker, asked)
         except TimeoutError:
-            raise SkillError(f"it was stopped after {SECONDS:g} s.") from None
+            raise SkillError(f"`{kind.program}` was stopped after {SECONDS:g} s.") from None
         except OSError as error:
-            raise SkillError(f"{os.strerror(error.errno or 0)}.") from None
+            raise SkillError(f"`{kind.program}` could not run: {error.strerror}.") from None
         finally:
             await in_thread(scratch.cleanup)
 
@@ -66,34 +79,42 @@ async def _compare(checker: Checker, asked: Question) -> Outcome:
     trial = asked.trial
 
     def wanted(blobs: Iterable[tuple[str, str]]) -> dict[str, str]:
+        return {p: blob for p, blob in blobs if checker.reads(p) and not is_installed(p)}
+
+    def targets() -> set[str]:
+        gone = {p: b"" for p in trial.old if p not in trial.new}  # a component or a style, too
+        symbols = [one for one in asked.facts.symbols if one.symbol.path.endswith(checker.endings)]
+        pivoted = any(path.endswith(checker.pivots) for path in before)
+        paths = texts if pivoted else {*before, *dependents(texts, gone | before, symbols)}
         return {
-            path: blob for path, blob in blobs if checker.reads(path) and not is_installed(path)
+            path
+            for path in paths
+            if path in texts and path.endswith(checker.endings) and path not in trial.conflicted
+            if asked.is_own(path) and b"\0" not in texts[path] and not is_bundle(path, texts[path])
         }
 
+    await trial.list_files()
     listed = await in_thread(wanted, trial.files.items())
     texts, old = await asyncio.gather(
         trial.read(listed), trial.read(wanted((p, one.blob) for p, one in trial.old.items()))
     )
     before = {p: old.get(p) for p in (*trial.new, *trial.old) if p in texts or p in old}
-    gone = {p: b"" for p in trial.old if p not in trial.new and p not in before}  # assets, say
-    symbols = [one for one in asked.symbols if one.symbol.path.endswith(checker.endings)]
-    affected = await in_thread(dependents, texts, before | gone, symbols)
-    paths = {
-        path
-        for path in {*affected, *before} - trial.conflicted
-        if path in texts and path.endswith(checker.endings)
-        if not asked.excluded(path) and not is_bundle(path, texts[path])
-    }
-    if not paths:
-        return Outcome()
-    checker.other = before | gone
+    skipped = dict.fromkeys(set(listed) - set(texts), f"too large for {checker.program}")
+    if not (paths := await in_thread(targets)):
+        return Outcome(skipped=skipped)
+    checker.other = before
+    checker.has_lost_files = any(path not in trial.new for path in trial.old)
     await in_thread(checker.put, texts)
     errors = await _merged_errors(checker, paths, trial.conflicted & set(texts))
     built = await trial.not_committed(place for one in errors for place in one.modules)
     errors = [one for one in errors if built.isdisjoint(one.modules)]
-    skipped = dict(checker.skipped)
-    findings = await _unless_on_base(checker, asked, errors, before, skipped) if errors else []
-    return Outcome(findings, paths - set(skipped), skipped)
+    skipped |= checker.skipped
+    findings = await _unless_on_base(checker, asked, errors, skipped) if errors else []
+    return Outcome(
+        findings,
+        paths - set(skipped),
+        {p: why for p, why in skipped.items() if p in before or p not in texts},
+    )
 
 
 async def _merged_errors(checker: Checker, paths: set[str], conflicted: set[str]) -> list[Error]:
@@ -113,80 +134,72 @@ async def _merged_errors(checker: Checker, paths: set[str], conflicted: set[str]
 
 
 async def _unless_on_base(
-    checker: Checker,
-    asked: Question,
-    errors: list[Error],
-    before: Mapping[str, bytes | None],
-    skipped: dict[str, str],
+    checker: Checker, asked: Question, errors: list[Error], skipped: dict[str, str]
 ) -> list[Finding]:
-    lines = {path: decode(checker.texts[path]).split("\n") for path in {e.path for e in errors}}
-    await in_thread(checker.put, before)
-    was = {path: asked.renamed.get(path, path) for path in lines}
-    base = {p: decode(checker.texts[p]).split("\n") for p in was.values() if p in checker.texts}
-    stood = {path: set(map(str.strip, base.get(was[path], ()))) for path in lines}
-    removed = {
-        one.old.name for one in asked.symbols if one.change in ("removed", "renamed") and one.old
-    }
+    """The base is checked only where the merged tree has an error."""
+    merged, changed = _Lines(checker.texts), checker.other
+    await in_thread(checker.put, changed)
+    base, renamed = _Lines(checker.texts), {file.path: file.old_path for file in asked.facts.files}
+    was = {e.path: e.path if e.path in checker.texts else renamed.get(e.path, "") for e in errors}
+    stood = {path: set(base[old]) for path, old in was.items()}
+    removed = {one.name for one in removed_symbols(asked.facts.symbols)}
 
-    def level(error: Error) -> str:
-        old_line = _line(lines, error) in stood[error.path]
+    def level(error: Error) -> Level:
         if error.needs == "member" and error.symbol in removed:
             return "block" if error.new else "warn"
-        return error.old if old_line else error.new
+        return error.old if merged.at(error) in stood[error.path] else error.new
 
     errors = list(filter(level, errors))
-    paths = {was[one.path] for one in errors} & set(base)
-    paths |= await in_thread(_witnesses, checker, errors, before)
+    paths = {was[one.path] for one in errors} & set(checker.texts)
+    paths |= await in_thread(_witnesses, checker, errors)
     known = await checker.errors(paths) if paths else []
-    base |= {path: decode(checker.texts[path]).split("\n") for path in paths - set(base)}
-    everywhere = Counter(one.message for one in known if one.needs)
-    was_broken = {one.path for one in known if one.kind == "syntax-error"}
+    lacking = Counter(one.message for one in known if one.needs and one.symbol not in removed)
+    broken = {one.path for one in known if one.kind == "syntax-error"}
     for one in errors:
-        if one.kind == "syntax-error" and one.path in before:
-            if was[one.path] in was_broken:
-                skipped[one.path] = "it does not parse, on the base either"
-            elif is_template(one.path, "\n".join(lines[one.path])):
-                skipped[one.path] = "a template"
-    ours = [(one._replace(path=was[one.path]), _line(lines, one), one) for one in errors]
-    findings = []
-    for one in _unmatched(ours, [(one, _line(base, one)) for one in known]):
-        if one.path in skipped or (one.kind == "syntax-error" and one.path not in before):
-            continue
-        if (
-            one.needs
-            and everywhere[one.message] > (one.needs == "name")
-            and one.symbol not in removed
-        ):
-            continue  # the base uses it too, so something that is not in the tree provides it
-        certain = (
-            level(one) == "block" and not is_fixture(one.path) and was[one.path] not in was_broken
+        if was[one.path] in broken and one.kind == "syntax-error":
+            skipped[one.path] = "it does not parse, on the base either"
+        elif one.kind == "syntax-error" and is_template(one.path, "\n".join(merged[one.path])):
+            skipped[one.path] = "a template"
+    ours = [(one._replace(path=was[one.path]), merged.at(one), one) for one in errors]
+    return [
+        finding(
+            *(one.path, one.line, one.kind, one.message),
+            certain=level(one) == "block"
+            and not is_fixture(one.path)
+            and was[one.path] not in broken,
+            symbol=one.symbol,
+            code=merged.at(one),
         )
-        about = {"symbol": one.symbol, "code": _line(lines, one)}
-        findings.append(
-            finding(one.path, one.line, one.kind, one.message, certain=certain, **about)
-        )
-    return findings
+        for one in _unmatched(ours, [(one, base.at(one)) for one in known])
+        if one.path not in skipped
+        # What the base uses freely and lacks as well is provided by something outside the tree.
+        if lacking[one.message] <= (one.needs == "name")
+    ]
 
 
-def _line(lines: Mapping[str, list[str]], error: Error) -> str:
-    return "".join(lines[error.path][error.line - 1 : error.line]).strip()
+class _Lines(dict[str, list[str]]):
+    def __init__(self, texts: Mapping[str, bytes]) -> None:
+        self._texts = dict(texts)
+
+    def __missing__(self, path: str) -> list[str]:
+        self[path] = [line.strip() for line in decode(self._texts.get(path, b"")).split("\n")]
+        return self[path]
+
+    def at(self, error: Error) -> str:
+        return "".join(self[error.path][error.line - 1 : error.line])
 
 
-def _witnesses(
-    checker: Checker, errors: list[Error], before: Mapping[str, bytes | None]
-) -> set[str]:
+def _witnesses(checker: Checker, errors: list[Error]) -> set[str]:
     """Files of the base that may have the same errors: code moves, and globals are shared."""
     found = set()
     code = [path for path in checker.texts if path.endswith(checker.endings)]
+    changed = [path for path in code if path in checker.other]
     for name, needs in {(one.symbol, one.needs) for one in errors if one.symbol}:
         word = name.encode(errors="replace")
-        having = [p for p in (code if needs else before) if word in checker.texts.get(p, b"")]
-        having = [
-            p
-            for p in having
-            if p.endswith(checker.endings) and words(word) <= words(checker.texts[p])
-        ]
-        found |= set(sorted(having, key=lambda path: path not in before)[:_WITNESSES])
+        among = dict.fromkeys(changed + code) if needs == "name" else changed
+        texts = ((path, checker.texts[path]) for path in among)
+        having = (p for p, text in texts if word in text and words(word) <= words(text))
+        found |= set(islice(having, _WITNESSES))
     return found
 
 

@@ -11,7 +11,7 @@ KINDS = {
     "duplicate-definition": "Duplicate definition",
     "type-error": "Type error",
     "data-loss": "Data loss",
-    "dependency": "Dependency change",
+    "dependency": "Dependency source",
 }
 """The kinds of finding with their titles, in the order in which they are listed."""
 

@@ -75,6 +75,11 @@ class SymbolChange:
         return entry
 
 
+def removed_symbols(changes: Iterable[SymbolChange]) -> list[Symbol]:
+    """Those whose names have gone."""
+    return [one.old for one in changes if one.old and one.change in ("removed", "renamed")]
+
+
 def symbols_of(path: str, found: list[Definition], offset: int = 0) -> list[Symbol]:
     inside: defaultdict[str, list[Definition]] = defaultdict(list)
     for one in found:

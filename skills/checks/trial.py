@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from rapidfuzz.distance import Indel
 
 from skills.change.change import Change
-from skills.change.files import MAX_FILE_BYTES
 from skills.change.from_git import Side, list_sides
 from skills.change.source import Source
 from skills.checks.results import Finding
@@ -18,6 +17,7 @@ from skills.git.merging import Conflict
 from skills.git.objects import decode, read_blobs, read_texts
 from skills.git.repo import Repo
 
+_LARGEST = 20_000_000
 _IN_WORD = bytes(c if chr(c).isalnum() or c in b"_$" or c > 127 else 32 for c in range(256))
 _CONFLICT = re.compile(rb"(?ms)^<{7}(?: [^\n]*)?\n(.*?)^={7}\r?\n(.*?)^>{7}(?: [^\n]*)?\n?")
 _ANCESTOR = re.compile(rb"(?ms)^\|{7}.*")
@@ -50,22 +50,24 @@ class Trial:
     """The merged tree's regular files, with their blobs. Filled by `list_files`."""
     links: list[str] = field(default_factory=list)
     """Its symbolic links and submodules, which are never followed."""
+    _listing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def list_files(self) -> None:
-        if not self.files:
-            listed = await self.repo.git("ls-tree", "-r", "-z", self.tree)
-            await in_thread(lambda: self._note(listed.fields))
+        async with self._listing:
+            if not self.files:
+                listed = await self.repo.git("ls-tree", "-r", "-z", self.tree)
+                await in_thread(self._note, listed.fields)
 
     def _note(self, entries: list[str]) -> None:
         for about, _, path in (entry.partition("\t") for entry in entries):
             if about.startswith("100"):
-                self.files[path] = about[12:]
+                self.files[path] = about.rpartition(" ")[2]
             else:
                 self.links.append(path)
 
     async def read(self, blobs: Mapping[str, str]) -> dict[str, bytes]:
         """By path. What is too large is left out."""
-        found = await read_blobs(self.repo, blobs.values(), max_bytes=MAX_FILE_BYTES)
+        found = await read_blobs(self.repo, blobs.values(), max_bytes=_LARGEST)
         texts = ((path, found[blob].data) for path, blob in blobs.items() if blob in found)
         return {path: data for path, data in texts if data is not None}
 

@@ -307,3 +307,9 @@ def language_of(path: str) -> Language | None:
     """By the file's extension. A `.h` file is read as C++, which covers nearly all of C."""
     _, dot, extension = path.rpartition(".")
     return _BY_EXTENSION.get(extension.lower()) if dot else None
+
+
+def is_code(path: str) -> bool:
+    """Whether it is in a language whose definitions are read."""
+    language = language_of(path)
+    return bool(language and language.forms)

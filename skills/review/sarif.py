@@ -22,7 +22,7 @@ _RULES = {
     "duplicate-definition": "The merged tree defines one name twice. Remove or rename one.",
     "type-error": "The language's checker rejects code that it accepts on the base. Check the use.",
     "data-loss": "A migration drops data. Make sure that it is no longer needed.",
-    "dependency": "A dependency changes. Check its version and where it comes from.",
+    "dependency": "A dependency comes from an address. Check who controls it.",
 }
 
 

@@ -46,6 +46,8 @@ class Checker(ABC):
     endings: ClassVar[tuple[str, ...]]
     settings: ClassVar[str]
     """A pattern for the names of other files that say how code is found."""
+    pivots: ClassVar[tuple[str, ...]] = ()
+    """The endings of settings on which every file depends."""
 
     def __init__(self, host: Host, executable: str, scratch: Path, avoid: Path | None) -> None:
         self.host, self.executable, self.scratch, self.avoid = host, executable, scratch, avoid
@@ -54,6 +56,7 @@ class Checker(ABC):
         """The tree as it is now."""
         self.other: Mapping[str, bytes | None] = {}
         """The base's version of the files that differ. None where it has no such file."""
+        self.has_lost_files = False
         self.skipped: dict[str, str] = {}
         """Files that it was asked about and could not check, with the reason."""
 
@@ -119,7 +122,9 @@ class Checker(ABC):
             raise
         if process.returncode not in ok:
             first = (said or out).strip().partition("\n")[0].replace(str(self.scratch), "")
-            raise SkillError(f"it exited with {process.returncode}. {first[:200]}".strip())
+            raise SkillError(
+                f"`{self.program}` exited with {process.returncode}. {first[:200]}".strip()
+            )
         return out
 
 

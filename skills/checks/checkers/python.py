@@ -105,7 +105,7 @@ class Python(Checker):
         options = ("--config-file=ty.toml", "--output-format=github", "--exit-zero")
         said = await self.run(self.executable, "check", *options, "@files")
         if failure := re.search(r"(?m)^::\w+ title=ty \((panic|io)\)", said):
-            raise SkillError(f"it reported an error of its own ({failure[1]}).")
+            raise SkillError(f"`ty` reported an error of its own ({failure[1]}).")
         named = ((self.inside(unquote(f)), n, rule, t) for rule, f, n, t in _REPORT.findall(said))
         read = (
             self._read(path, int(n), rule, unquote(t), roots) for path, n, rule, t in named if path

@@ -58,11 +58,14 @@ class TypeScript(Checker):
     endings = (".ts", ".tsx", ".mts", ".cts", *_JS)
     install = "Install it outside the repository: `npm install -g typescript`."
     settings = r"package\.json|.*[jt]sconfig.*\.json"
+    pivots = ("tsconfig.json", "tsconfig.base.json", "tsconfig.app.json", "jsconfig.json")
 
     def on_disk(self, path: str, text: bytes) -> bytes | None:
         """Only the files that are asked about get checked, which is most of the time saved."""
         if not path.endswith(self.endings):
             return text if path.endswith("package.json") else None
+        if b"\0" in text:  # UTF-16, which tsc reads if it is left alone
+            return text
         return b"// @ts-nocheck\n" + re.sub(rb"\A(\xef\xbb\xbf)?(#!.*)?", b"", text)
 
     async def errors(self, paths: Collection[str]) -> list[Error]:
@@ -120,7 +123,7 @@ class TypeScript(Checker):
                 )
                 (self.top / path).write_text(f"// @ts-nocheck\n{anything}")
         first = re.search(r"error TS.{,200}", said)
-        raise SkillError(f"it checked no types. {first[0] if first else ''}".strip())
+        raise SkillError(f"`tsc` checked no types. {first[0] if first else ''}".strip())
 
     def _read(self, options: Json, path: str, line: int, code: int, message: str) -> Error | None:
         message = re.sub(r"""'"([^"']*)"'|'([^']*)'""", lambda m: f"`{m[1] or m[2]}`", message)
@@ -160,7 +163,7 @@ class TypeScript(Checker):
         if places and not any(p.startswith(("..", "/")) or "node_modules" in p for p in places):
             return error._replace(modules=tuple(places))
         # Anything else is a package, unless it was found until a file went.
-        gone = any(path not in self.texts or "config" in path for path in self.other)
+        gone = self.has_lost_files or any(path.endswith(".json") for path in self.other)
         return error._replace(new="") if gone else None
 
     def _has_globals(self, path: str, options: Json) -> bool:
