@@ -84,10 +84,7 @@ class Decoder:
         name, more = str(function.get("name") or ""), arguments_text(function.get("arguments"))
         call = self._call_for(fragment.get("index"), str(fragment.get("id") or ""), name, more)
         call.name = call.name or name
-        if name and (whole := _object_in(more)) is not None and _repeats(call, more, whole):
-            call.arguments = ""
-            more = to_text(whole)
-        call.arguments = extended(call.arguments, more)
+        call.arguments = _continued(call.arguments, more)
         call.extras |= {k: v for k, v in fragment.items() if k not in _CALL_FIELDS and v}
 
     def _call_for(self, index: int | None, call_id: str, name: str, more: str) -> ToolCall:
@@ -129,9 +126,17 @@ def _is_whole(call: ToolCall) -> bool:
     return _object_in(call.arguments) is not None
 
 
-def _repeats(call: ToolCall, more: str, whole: Json) -> bool:
-    """Some proxies end a call by sending it again in one piece."""
-    return more.startswith(call.arguments) or _object_in(call.arguments) in (whole, {})
+def _continued(arguments: str, more: str) -> str:
+    """Some servers begin with `{}`, and some end a call by sending it again in one piece."""
+    if arguments == "{}" and more.strip():
+        arguments = ""
+    whole = _object_in(more)
+    if whole and _object_in(arguments) == whole:
+        return arguments
+    # Text that stops after a colon goes on with an inner object, which may begin as the outer did.
+    if whole and more.startswith(arguments) and not arguments.rstrip().endswith((":", "[", ",")):
+        arguments, more = "", to_text(whole)
+    return extended(arguments, more)
 
 
 def _merge_detail(details: list[Json], piece: Json) -> None:

@@ -179,6 +179,8 @@ class _Session:
         self._program = program
         self._events: asyncio.Queue[Any] = asyncio.Queue()
         self._results: dict[str, asyncio.Queue[str]] = defaultdict(asyncio.Queue)
+        self._asked: set[str] = set()
+        """The model's calls that the runtime has neither passed on nor answered."""
         self._messages: list[Message] = []
         self._tools: Sequence[Json] = ()
         self._heard = time.monotonic()
@@ -240,15 +242,19 @@ class _Session:
 
     async def read(self, on_text: OnText, silence_seconds: float) -> Reply:
         reply, streamed, rounds = Reply(), set[str](), 0
-        while not reply.cut_short:
-            event = await self._next(silence_seconds)
+        while not reply.cut_short and (self._asked or not reply.calls):
+            # Calls that the runtime holds back until others are answered make a later round.
+            if not (event := await self._next(1 if reply.calls else silence_seconds)):
+                if reply.calls:
+                    break
+                raise silent_for(silence_seconds)
             match event.type.value, event.data:
                 case "assistant.message_delta", delta if on_text:
                     streamed.add(delta.message_id)
                     on_text(delta.delta_content)
                 case "assistant.message", message:
                     reply.text += message.content
-                    reply.calls += filter(None, map(self._call, message.tool_requests or ()))
+                    self._asked |= {call.tool_call_id for call in message.tool_requests or ()}
                     if on_text and message.content and message.message_id not in streamed:
                         on_text(message.content)
                 case "assistant.usage", usage:
@@ -267,23 +273,22 @@ class _Session:
                     )
                 case "session.error", error:
                     raise _refusal(error)
-                case "tool.execution_start", _ if reply.calls:
-                    break
+                case "external_tool.requested", call:
+                    self._asked.discard(call.tool_call_id)
+                    arguments = arguments_text(call.arguments)
+                    reply.calls.append(ToolCall(call.tool_call_id, call.tool_name, arguments))
+                case (
+                    "tool.execution_complete",
+                    call,
+                ):  # it refuses unknown tools and bad JSON itself
+                    self._asked.discard(call.tool_call_id)
                 case "session.idle", _:
                     break
         return reply
 
-    def _call(self, request: Any) -> ToolCall | None:
-        """None for an unknown tool or unreadable arguments, which the runtime answers itself."""
-        offered = any(tool["name"] == request.name for tool in self._tools)
-        call = ToolCall(request.tool_call_id, request.name, arguments_text(request.arguments))
-        with suppress(ValueError):
-            call.parsed()
-            return call if offered else None
-        return None
-
-    async def _next(self, silence_seconds: float) -> Any:
-        deadline = time.monotonic() + silence_seconds
+    async def _next(self, seconds: float) -> Any:
+        """None if there is no event in that time."""
+        deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             with suppress(TimeoutError):
                 event = await asyncio.wait_for(self._events.get(), min(left, _PING_SECONDS))
@@ -291,7 +296,7 @@ class _Session:
                 return event
             if not await self._program.alive():
                 raise ConnectionError("it has stopped")
-        raise silent_for(silence_seconds)
+        return None
 
     async def close(self) -> None:
         if self.id:

@@ -74,3 +74,10 @@ def test_either_github_address_implies_the_other(monkeypatch, web, api):
 async def test_the_store_is_in_the_home_whatever_its_name(tmp_path, name):
     assert await Store(load_settings(home=tmp_path / name)).spend("id", 0)
     assert (tmp_path / name / "premerge.sqlite").is_file()
+
+
+@pytest.mark.parametrize(("url", "sent"), [("a.example/v2", True), ("b.example/v1", False)])
+def test_a_saved_key_goes_only_to_the_server_that_it_was_saved_with(home, monkeypatch, url, sent):
+    store_settings(home, {"PREMERGE_MODEL_URL": "https://a.example/v1", "PREMERGE_MODEL_KEY": "k"})
+    monkeypatch.setenv("PREMERGE_MODEL_URL", f"https://{url}")
+    assert bool(load_settings().model_key) == sent

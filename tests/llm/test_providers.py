@@ -1,5 +1,7 @@
 """The ways in which Chat Completions servers differ."""
 
+import json
+
 import pytest
 
 from app.llm.configure import apply_model, chat_model
@@ -17,6 +19,7 @@ def part(name=None, arguments=None, **fields):
     return delta(tool_calls=[fragment])
 
 
+HELLO, SCHEMA = [{"role": "user", "content": "Hello"}], {"type": "object"}
 A, B = ("a", {"n": 1}), ("b", {"n": 2})
 ONE, TWO = '{"n":1}', '{"n":2}'
 CALL_STREAMS = {
@@ -34,6 +37,30 @@ CALL_STREAMS = {
     "one id twice": ([part("a", ONE, index=0, id="x"), part("b", TWO, index=1, id="x")], [A, B]),
     "llama.cpp sends an object": ([part("a", {"n": 1}, index=0, id="x")], [A]),
     "the name is repeated": ([part("a", '{"n"', index=0), part("a", ":1}", index=0)], [A]),
+    "each fragment has a new id": (
+        [part("a", "", index=0, id="x"), part(None, '{"n"', index=0, id="y"),
+         part("a", ":1}", index=0, id="z")],
+        [A],
+    ),
+    **{
+        f"a proxy sends the call again as {again!r}": (
+            [part("a", '{"n"', index=0, id="x"), part(None, ":1}", index=0),
+             part(name, again, index=0, id="x")],
+            [A],
+        )
+        for name, again in [("a", ONE), ("a", json.dumps(ONE)), ("a", {"n": 1}), (None, '{"n": 1}')]
+    },
+    "each fragment is the whole so far": (
+        [part("a", '{"n"', index=0, id="x"), part("a", ONE, index=0, id="x")], [A],
+    ),
+    "an empty object comes first": (
+        [part("a", "{}", index=0, id="x"), part(None, '{"n"', index=0), part(None, ":1}", index=0)],
+        [A],
+    ),
+    "a fragment is an object inside the arguments": (
+        [part("a", '{"m":', index=0, id="x"), part("a", ONE, index=0), part("a", "}", index=0)],
+        [("a", {"m": {"n": 1}})],
+    ),
     "claude sends an empty string": ([part("a", "", index=0, id="x")], [("a", {})]),
     "vllm omits arguments": ([part("a", index=0, id="x")], [("a", {})]),
     "vllm leaks the call as text": (
@@ -98,6 +125,76 @@ async def test_reasoning_is_hidden_and_goes_back_with_the_calls(ask, heard, fiel
     assert (message[field], message["reasoning_details"]) == ("Let me", [{"data": "d"}])
     assert message["tool_calls"][0]["extra_content"] == signature
     assert message["tool_calls"][0]["function"]["arguments"] == "{}"
+
+
+async def test_pieces_of_reasoning_go_back_as_whole_blocks(ask):
+    pieces = [
+        {"type": "reasoning.text", "index": 0, "text": "Let "},
+        {"type": "reasoning.text", "index": 0, "text": "me", "signature": None},
+        {"type": "reasoning.text", "index": 0, "signature": "sig"},
+        {"type": "reasoning.encrypted", "index": 0, "data": "d"},
+    ]
+    thinking = [delta(reasoning_details=[piece]) for piece in pieces]
+    message = (await ask(stream(*thinking, part("a", index=0), "[DONE]"))).message()
+    whole = {"type": "reasoning.text", "index": 0, "text": "Let me", "signature": "sig"}
+    assert message["reasoning_details"] == [whole, pieces[3]]
+    assert message["content"] is None
+
+
+async def second_round(ask, thinking, *replies):
+    first = await ask(stream(thinking, part("a", index=0, id="x"), "[DONE]"))
+    result = {"role": "tool", "tool_call_id": "x", "content": "clean"}
+    return await ask(*replies, history=[first.message(), result])
+
+
+async def test_empty_reasoning_goes_back_too(ask, model):
+    await second_round(ask, delta(reasoning_content=""), "Hi")
+    assert model.bodies[-1]["messages"][1]["reasoning_content"] == ""
+
+
+async def test_reasoning_that_is_demanded_but_never_came_goes_back_empty(ask, model):
+    said = "The `reasoning_content` in the thinking mode must be passed back to the API."
+    await second_round(ask, delta(), Response(400, {"error": {"message": said}}), "Hi")
+    assert model.bodies[-1]["messages"][1]["reasoning_content"] == ""
+
+
+@pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
+async def test_reasoning_that_is_refused_stays_out_from_then_on(ask, model, field):
+    refusal = Response(400, {"error": {"message": f"property '{field}' is unsupported"}})
+    await second_round(ask, delta(**{field: "Hm"}), refusal, "Hi")
+    await second_round(ask, delta(**{field: "Hm"}), "Hi")
+    assert [field in body["messages"][1] for body in model.bodies if body["messages"][1:]] == [
+        True, False, False,
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "thinking", ["", "<think>{}</think>", 'As {"a": [...]}.\n</think>\n', "{ then.</think>\n\n"]
+)
+async def test_an_answer_in_json_comes_without_the_thinking(model, runtime, thinking):
+    answer = json.dumps({"quote": 'text.split("</think>")\n</think>\n'}, indent=1)
+    model.will(thinking + answer)
+    assert (await runtime.model.complete(HELLO, SCHEMA)).text.strip() == answer
+    assert model.bodies[0]["response_format"]["json_schema"]["schema"] == SCHEMA
+
+
+async def test_a_schema_is_given_up_only_if_that_helps(model, runtime):
+    refusal = Response(400, {"error": "Invalid argument"})
+    model.will(refusal, refusal, refusal, "{}", "{}")
+    with pytest.raises(ModelError):
+        await runtime.model.complete(HELLO, SCHEMA)
+    for _ in range(2):
+        await runtime.model.complete(HELLO, SCHEMA)
+    assert ["response_format" in body for body in model.bodies] == [True, False, True, False, False]
+
+
+async def test_azures_classic_url_keeps_its_query(model, runtime):
+    url = f"{model.origin}/openai/deployments/d/?api-version=2024-10-21"
+    model.will("Hi")
+    await chat_model(load_settings(model_url=url, model_key="key"), runtime.host).complete(HELLO)
+    (sent,) = model.requests
+    assert sent.path == "/openai/deployments/d/chat/completions"
+    assert (sent.query, sent.headers["api-key"]) == ({"api-version": "2024-10-21"}, "key")
 
 
 async def test_the_history_never_holds_bad_json_or_an_empty_call_list(ask):

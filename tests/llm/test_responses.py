@@ -82,3 +82,17 @@ async def test_bad_endings(responses, ask, ending, message):
 async def test_a_model_that_demands_responses_gets_it(ask, model, error):
     reply = await ask(Response(400, {"error": error}), stream(text("Hi"), COMPLETED))
     assert (reply.text, model.requests[1].path) == ("Hi", "/v1/responses")
+
+
+async def test_a_message_goes_back_with_its_phase(responses, ask, model):
+    said = {"type": "message", "phase": "commentary", "content": [{"text": "Looking."}]}
+    reply = await ask(stream({"type": "response.completed", "response": {"output": [said, CALL]}}))
+    await ask(stream(text("Clean"), COMPLETED), history=[reply.message()])
+    kept = {"role": "assistant", "content": "Looking.", "phase": "commentary"}
+    assert model.bodies[1]["input"][1] == kept
+
+
+async def test_a_schema_is_the_format_of_the_text(responses, runtime, model):
+    model.will(stream(text("{}"), COMPLETED))
+    await runtime.model.complete([{"role": "user", "content": "Hello"}], {"type": "object"})
+    assert model.bodies[0]["text"]["format"]["schema"] == {"type": "object"}

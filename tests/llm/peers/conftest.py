@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.mcp.peers.conftest import pytest_pyfunc_call  # noqa: F401
-from tests.support.tools import npm_packages
+from tests.support.tools import CACHE, npm_packages
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +19,7 @@ def plan(model, monkeypatch, tmp_path):
     monkeypatch.setenv("PREMERGE_MODEL", "copilot")
     monkeypatch.setenv("COPILOT_CLI_PATH", str(cli))
     monkeypatch.setenv("COPILOT_PROVIDER_BASE_URL", model.url)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(CACHE / "copilot"))  # it unpacks 235 MB there
     for name in ("HOME", "TMPDIR"):
         (tmp_path / name).mkdir()
         monkeypatch.setenv(name, str(tmp_path / name))
