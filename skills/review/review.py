@@ -35,7 +35,7 @@ from skills.review.tree import Tree
 from skills.review.verifying import Judged, Verifier
 
 _WITHOUT_MODEL = (
-    "For a model to read the code, set PREMERGE_MODEL_URL and PREMERGE_MODEL. "
+    "For a model to read the code, run `premerge model`. "
     "An agent can read it itself, with list_chunks and get_chunk. "
     "For a gate that needs no model, use `premerge check`."
 )

@@ -48,18 +48,21 @@ def where_shown(*findings):
     return lambda body: reviewer(*(one for one in findings if one["quote"] in prompt(body)))(body)
 
 
-def changed_lines_shown(bodies):
-    """(path, sign, number, text) for each changed line in these requests."""
-    shown = Counter()
+def rows(bodies):
+    """(path, sign, number, text) for each line of code in the first pass's requests."""
     for body in (body for body in bodies if not is_second_pass(body)):
+        path = None
         for line in prompt(body).split("\n"):
             if title := re.fullmatch(
                 r"File: (.*) \((?:added|deleted|modified|\w+ from .*)\)", line
             ):
                 path = title[1]
-            elif row := re.fullmatch(r"(?s)(\d+) ([-+])(.*)", line):
-                shown[path, row[2], int(row[1]), row[3]] += 1
-    return shown
+            elif path and (row := re.fullmatch(r"(?s)(\d+) ([-+ ])(.*)", line)):
+                yield path, row[2], int(row[1]), row[3]
+
+
+def changed_lines_shown(bodies):
+    return Counter(row for row in rows(bodies) if row[1] != " ")
 
 
 def changed_lines_of(diff_text):
