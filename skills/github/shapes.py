@@ -36,6 +36,15 @@ class _Post(_Shape):
     html_url: str = ""
 
 
+class _Remark(_Post):
+    id: int = 0
+    in_reply_to_id: int | None = None
+    path: str = ""
+    diff_hunk: str | None = None
+    original_line: int | None = None
+    original_start_line: int | None = None
+
+
 class _Side(_Shape):
     ref: Name = ""
     sha: Name = ""
@@ -58,8 +67,40 @@ class _Found(_Shape):
 
 
 class _Repository(_Shape):
-    full_name: Annotated[str, Field(pattern=rf"\A{SLUG.pattern}\Z")] | None = None
+    full_name: Annotated[str, Field(pattern=rf"\A{SLUG.pattern}\Z")] = ""
     size: int = 0
+    default_branch: Name = ""
+    parent: "_Repository | None" = None
+
+
+class _Output(_Shape):
+    title: str | None = None
+    summary: str | None = None
+    text: str | None = None
+    annotations_count: int = 0
+
+
+class _Run(_Shape):
+    """A check run, a check suite, a workflow run or a status."""
+
+    id: int = 0
+    conclusion: str | None = None
+    state: str = ""
+    details_url: str | None = None
+    output: _Output | None = None
+    app: _Shape | None = None
+    check_suite: "_Run | None" = None
+    check_suite_id: int | None = None
+    workflow_id: int = 0
+    event: str = ""
+    head_branch: str | None = None
+
+
+class _Runs(_Shape):
+    sha: Name = ""
+    check_runs: list[_Run] = []
+    statuses: list[_Run] = []
+    workflow_runs: list[_Run] = []
 
 
 class _Grant(_Shape):
@@ -91,9 +132,12 @@ class _GraphQL(_Shape):
 _REPO = "/repos/[^/]+/[^/]+"
 _SHAPES: dict[str, Any] = {
     rf"GET {_REPO}": _Repository,
-    rf"GET {_REPO}/(issues|pulls)/\d+|POST {_REPO}/issues": _Issue,
-    rf"GET {_REPO}/(issues|pulls)/\d+/(comments|reviews)": list[_Post],
-    rf"POST {_REPO}/issues/\d+/comments": _Post,
+    rf"(GET|PATCH) {_REPO}/(issues|pulls)/\d+|POST {_REPO}/(issues|pulls)": _Issue,
+    rf"GET {_REPO}/pulls": list[_Issue],
+    rf"GET {_REPO}/(issues|pulls)/\d+/(comments|reviews)": list[_Remark],
+    rf"POST {_REPO}/(issues/\d+/comments|pulls/\d+/comments/\d+/replies)": _Post,
+    rf"GET {_REPO}/(commits/[^/]+/(check-runs|status)|actions/runs)": _Runs,
+    rf"GET {_REPO}/check-runs/\d+/annotations": list[_Shape],
     rf"GET {_REPO}/contents/.+": _File,
     r"GET /app/hook/deliveries": list[_Delivery],
     r"POST /app-manifests/[^/]+/conversions": _Shape,

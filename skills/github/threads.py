@@ -31,15 +31,18 @@ async def thread_states(github: GitHub, slug: str, number: int) -> dict[int, Thr
     states, after = {}, None
     for _ in range(MAX_PAGES):
         data = await github.graphql(_STATES, owner=owner, name=name, number=number, after=after)
-        page = data["repository"]["pullRequest"]["reviewThreads"]
-        for thread in page["nodes"]:
-            by = (thread["resolvedBy"] or {}).get("login")
-            for first in thread["comments"]["nodes"]:
-                state = ThreadState(thread["id"], thread["isResolved"], by)
-                states[int(first["fullDatabaseId"])] = state
-        if not page["pageInfo"]["hasNextPage"]:
-            return states
-        after = page["pageInfo"]["endCursor"]
+        try:
+            page = data["repository"]["pullRequest"]["reviewThreads"]
+            for thread in page["nodes"]:
+                by = (thread["resolvedBy"] or {}).get("login")
+                for first in thread["comments"]["nodes"]:
+                    state = ThreadState(thread["id"], thread["isResolved"] is True, by)
+                    states[int(first["fullDatabaseId"])] = state
+            if not page["pageInfo"]["hasNextPage"]:
+                return states
+            after = page["pageInfo"]["endCursor"]
+        except (TypeError, ValueError, AttributeError):
+            raise GitHubError("GitHub's review threads were not in the form asked for.") from None
     raise GitHubError(f"GitHub's list of review threads did not end after {MAX_PAGES} pages.")
 
 

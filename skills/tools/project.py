@@ -83,6 +83,7 @@ async def _preview(ctx: Context, command: str | None, repo_path: str | None) -> 
 @skill(
     Effect.DESTRUCTIVE,
     core=True,
+    network=True,
     effect_for=lambda given: Effect.DESTRUCTIVE if given["command"] else Effect.READ,
     preview=_preview,
 )

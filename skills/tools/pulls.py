@@ -144,7 +144,7 @@ async def _preview_save(
 
 
 @skill(
-    Effect.WRITE,
+    Effect.DESTRUCTIVE,  # it can replace a description that people wrote
     network=True,
     idempotent=True,
     effect_for=lambda given: (
