@@ -92,7 +92,7 @@ class Program:
                 raise FileNotFoundError("it is not installed, and COPILOT_OFFLINE is set")
             return await cls._started(env)
         except Exception as error:  # the SDK has no error type of its own
-            advice = "Install it with `npm install -g @github/copilot`, or set COPILOT_CLI_PATH."
+            advice = "`npm install -g @github/copilot` installs it; COPILOT_CLI_PATH names another."
             raise _failed("Copilot CLI did not start", error, advice, passing=False) from None
 
     @classmethod
@@ -121,7 +121,8 @@ class Program:
         try:
             listed = [] if _provider() else await asyncio.wait_for(self.client.list_models(), 30)
         except Exception as error:
-            raise _failed("Copilot did not list its models", error, passing=True) from None
+            advice = "If you are not signed in, run `copilot login`."
+            raise _failed("Copilot did not list its models", error, advice, passing=True) from None
         return {
             model.id: model.capabilities.limits.max_prompt_tokens
             for model in listed

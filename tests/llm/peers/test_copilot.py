@@ -119,8 +119,8 @@ async def test_a_runtime_that_dies_is_noticed_and_started_again(runtime, model):
     assert (await runtime.model.complete(HELLO)).text == "Hi"
 
 
-def test_no_login_says_how_to_get_one(repo, premerge, monkeypatch):
-    monkeypatch.delenv("COPILOT_PROVIDER_BASE_URL")
+def test_a_refused_login_says_how_to_get_one(repo, model, premerge):
+    model.otherwise = Response(401, {"error": {"message": "Bad credentials"}})
     done = premerge("ask", "Hello")
     assert done.returncode == 1
     assert "copilot login" in done.stderr
