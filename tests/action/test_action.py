@@ -47,7 +47,9 @@ class Runner:
         (name, payload), github = event, self.scene.github
         if pull := payload.get("pull_request"):
             pull["head"]["repo"] = {"full_name": "someone/shop" if fork else REPO}
-        files = {f"GITHUB_{n}": self.temp / n for n in ("EVENT_PATH", "OUTPUT", "PATH", "STEP_SUMMARY")}
+        files = {
+            f"GITHUB_{n}": self.temp / n for n in ("EVENT_PATH", "OUTPUT", "PATH", "STEP_SUMMARY")
+        }
         for variable, file in files.items():
             file.write_text(json.dumps(payload) if "EVENT" in variable else "")
         env = {key: value for key, value in os.environ.items() if not key.startswith("PREMERGE_")}
@@ -149,7 +151,9 @@ def test_actionlint_passes_the_documented_workflows(repo):
     repo.write({f".github/workflows/{n}.yml": text for n, text in enumerate([*workflows, local])})
     subprocess.run([programs / "actionlint", "-shellcheck", programs / "shellcheck"], check=True)
     for step in (step for step in ACTION["runs"]["steps"] if "run" in step):
-        subprocess.run([programs / "shellcheck", "-sbash", "-"], input=step["run"].encode(), check=True)
+        subprocess.run(
+            [programs / "shellcheck", "-sbash", "-"], input=step["run"].encode(), check=True
+        )
     assert len(workflows) == 2
 
 

@@ -99,7 +99,10 @@ def _json_schema(part):
 
 class Contract:
     def __init__(self):
+        from tests.support.github_graphql import load_schema
+
         _description()
+        load_schema()
         self.faults = []
 
     def check(self, request, path, response):

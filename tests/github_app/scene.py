@@ -38,7 +38,7 @@ def reviewer(*findings, same=None):
     def reply(body):
         system, asked = body["messages"][0]["content"], body["messages"][-1]["content"]
         if '{"same"' not in system:
-            shown = [one for one in findings if one["quote"].split("\n")[0] in asked]
+            shown = [one for one in findings if one["quote"].split("\n")[-1] in asked]
             return scripted.reviewer(*shown)(body)
         pairs = [
             pair["pair"]
