@@ -40,11 +40,16 @@ _RUBY_MACRO = re.compile(r"\w*attr|delegate|def_|alias|define_|scope|has_|belong
 _MOST_GREPPED = 50
 
 
+_Places = set[tuple[str, int, bool]]
+"""Each a name, its line, and whether it is being imported."""
+
+
 class _Use(NamedTuple):
     symbol: Symbol
     path: str
     line: int
     code: str
+    imports: bool
 
 
 def family_of(path: str) -> str:
@@ -66,8 +71,12 @@ def _removed(changes: Iterable[SymbolChange]) -> list[Symbol]:
     ]
 
 
-async def vanished_names(asked: Question) -> list[Finding]:
-    """Uses of what one side removed, and nothing defines any more."""
+async def vanished_names(asked: Question, covered: set[str]) -> list[Finding]:
+    """Uses of what one side removed, and nothing defines any more.
+
+    In the `covered` files a checker has found all of them, but for members of values whose type
+    it could not tell and imports that it could not follow.
+    """
     trial, files = asked.trial, asked.facts.files
     ours = await _still_on_base(trial, _removed(asked.facts.symbols))
     theirs = await _removed_by_base(asked)
@@ -83,7 +92,9 @@ async def vanished_names(asked: Question) -> list[Finding]:
     added = {f.path: {line.strip() for _, line in f.new_lines()} for f in files if f.path in using}
     imports = {path: words(" ".join(filter(_IMPORT.match, new))) for path, new in added.items()}
     found, by_base = [], set(theirs)
-    for symbol, path, line, code in uses:
+    for symbol, path, line, code, is_import in uses:
+        if path in covered and (path.endswith(".go") or not (symbol.parent or is_import)):
+            continue
         if symbol in by_base:
             who, counts = "the base", code in added.get(path, ())
         else:  # whoever removes a name and imports it anew knows of another source
@@ -171,13 +182,15 @@ def _uses(texts: Mapping[str, bytes], gone: list[Symbol]) -> list[_Use]:
         else:
             is_script = "." in path.rpartition("/")[2] or text.startswith("#!")
             places = _in_text(lines, names) if is_script else set()
-        uses += [_Use(names[name], path, n, lines[n - 1].strip()) for name, n in sorted(places)]
+        uses += [
+            _Use(names[name], path, n, lines[n - 1].strip(), i) for name, n, i in sorted(places)
+        ]
     return [use for use in uses if (family_of(use.symbol.path), use.symbol.name) not in defined]
 
 
 def _in_code(
     root: Node, language: Language, names: Mapping[str, Symbol]
-) -> tuple[set[str], set[tuple[str, int]]]:
+) -> tuple[set[str], _Places]:
     """The names that it defines, and the places that use one. Comments and strings do neither."""
     own = {one.name for one in definitions_in(root, language)} & names.keys()
     places, local = set(), set()
@@ -189,9 +202,17 @@ def _in_code(
             continue
         elif _BINDING.search(parent.kind()) and _is_bound(node, parent):
             local.add(name)
-        elif _COMPOUND.search(name) or node.prev() or parent.text().startswith(f"{name}("):
-            places.add((name, line_of(node)))
+        elif _is_use(node, parent, names[name]):
+            places.add((name, line_of(node), "import" in parent.kind()))
     return own, {place for place in places if place[0] not in local}
+
+
+def _is_use(name: Node, parent: Node, symbol: Symbol) -> bool:
+    before = name.prev()
+    if symbol.parent and family_of(symbol.path) in ("python", "javascript", "go"):
+        return bool(before and before.text() in (".", "?."))  # no member stands alone in these
+    called = parent.text().startswith(f"{symbol.name}(")
+    return bool(before or called or _COMPOUND.search(symbol.name))
 
 
 def _is_bound(name: Node, parent: Node) -> bool:
@@ -202,11 +223,11 @@ def _is_bound(name: Node, parent: Node) -> bool:
     return parent.kind().endswith("parameters") or any(parent.field(r) == name for r in roles)
 
 
-def _in_text(lines: list[str], names: Mapping[str, Symbol]) -> set[tuple[str, int]]:
+def _in_text(lines: list[str], names: Mapping[str, Symbol]) -> _Places:
     """A plain word may be prose, unless it is called or imported."""
     pattern = re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, names))})(?![\w-])(\(?)")
     return {
-        (name, number)
+        (name, number, False)
         for number, line in enumerate(lines, 1)
         for name, called in pattern.findall(line)
         if not _COMMENT.match(line)

@@ -165,9 +165,9 @@ async def _in_merged_tree(asked: Question, programs: Programs, account: _Account
             for kind, program in programs.items()
             if asked.concerns(kind)
         ),
-        attempt("Removed names were not looked for", vanished_names(asked)),
         attempt("Names defined twice were not looked for", defined_twice(asked)),
     )
+    await attempt("Removed names were not looked for", vanished_names(asked, account.covered))
     account.findings = _once_each(one for one in found if not asked.config.excludes(one["path"]))
     await trial.renumber(account.findings)
     for one in trial.conflicts:

@@ -227,6 +227,8 @@ def from_elsewhere(changes: list[Dependency], file: ChangedFile) -> list[Finding
     found = []
     for one in changes:
         if address := re.search(r"(?:git@|github:|\w+://)[^\s\"']+", one["after"] or ""):
+            if address[0].rsplit("@", 1)[0] in file.before and "/" in address[0].rsplit("@", 1)[0]:
+                continue  # another version from the same place
             line = file.after.count("\n", 0, max(file.after.find(address[0]), 0)) + 1
             message = f"Comes from an address. {dependency_change(one)}"
             found.append(finding(file.path, line, "dependency", message, symbol=mask(address[0])))

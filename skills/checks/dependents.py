@@ -7,13 +7,17 @@ from collections.abc import Iterable, Mapping
 
 from skills.checks.symbols import SymbolChange
 from skills.checks.trial import words
-from skills.code.languages import is_code
 
 _ENTRIES = ("__init__", "index")
-_BINDS = re.compile(rb"\s*(from|import|export|exports|module|package|declare)\b|\s*\S+,?\s*$")
+_OFFERS = re.compile(
+    rb"import (\([^)]*|[\w, ]+\r?\n)|__all__ \+?= ([^\])]*)|exports? (?:= |type )?(\{[^}]*)"
+    rb"|export ([\w ]+)|exports\.(\w+)"
+)
+"""Where a module offers names without defining them."""
+_ATTRIBUTE = re.compile(rb"self\.(\w+)(?::[^=\n]*)? =")
 _EVERY_NAME = re.compile(rb"(import|export) \*|\bexport (default|=)|module\.exports =|^package ")
 _NOT_NAMES = words(" ".join(keyword.kwlist) + " self export const function type typing interface")
-_EXPORTS = words("name main module types exports")
+_EXPORTS = re.compile(rb'"(name|main|module|types|exports)":|"\./')
 _MOST_ROUNDS = 4
 
 
@@ -26,21 +30,23 @@ def dependents(
     folders = set()
     for path, old in before.items():
         folder, new = posixpath.dirname(path), texts.get(path)
-        folders |= {folder} if path.endswith(".go") else set()
+        if path.endswith(".go"):  # its neighbours share its names
+            folders.add(folder)
         if old is None:
             continue
         removed = set(old.split(b"\n")) - set((new or b"").split(b"\n"))
         whole = new is None or any(map(_EVERY_NAME.search, removed))
-        gone = words(old) - words(new or b"") | words(b" ".join(filter(_BINDS.match, removed)))
+        gone = _matched(_OFFERS, old) - _matched(_OFFERS, new or b"")
+        names |= _matched(_ATTRIBUTE, old) - _matched(_ATTRIBUTE, new or old)
         if whole and old and _stem(path) in _ENTRIES:
             return set(texts)
         if path.endswith("package.json"):
-            if gone & _EXPORTS or b'"./' in b"".join(removed):
+            if any(map(_EXPORTS.search, removed)):
                 lost.append((words(b"".join(re.findall(rb'"name": *"(.*?)"', old)[:1])), None))
-        elif path.endswith("go.mod") and b"module" in gone:
+        elif path.endswith("go.mod") and any(line.startswith(b"module") for line in removed):
             return set(texts)
-        elif whole or is_code(path):
-            lost.append((_module(path), None if whole else gone - _NOT_NAMES))
+        elif whole or (gone := gone - _NOT_NAMES):
+            lost.append((_module(path), None if whole else gone))
     if not (names or lost or folders):
         return set()
     held = {path: words(text) for path, text in texts.items()}
@@ -62,6 +68,10 @@ def dependents(
         if size == (len(names), len(lost)):
             break
     return found
+
+
+def _matched(pattern: re.Pattern[bytes], text: bytes) -> set[bytes]:
+    return words(b" ".join(found[found.lastindex or 0] for found in pattern.finditer(text)))
 
 
 def _altered_names(change: SymbolChange) -> list[str]:

@@ -99,7 +99,9 @@ def _foreign(file: ChangedFile) -> str:
         return "part of an installed package"
     texts = (text.encode(errors="replace") for text in (file.before, file.after))
     return (
-        "minified" if language_of(file.path) and any(is_bundle(file.path, t) for t in texts) else ""
+        "minified or built"
+        if language_of(file.path) and any(is_bundle(file.path, t) for t in texts)
+        else ""
     )
 
 
@@ -142,9 +144,10 @@ def _read(file: ChangedFile, facts: Facts, *, conflicted: bool) -> str:
     if error and is_template(file.path, file.after):
         return "a template"
     if error:
+        line = min(error.line, file.after.rstrip().count("\n") + 1)
         certain = error.exact and not is_fixture(file.path)
         facts.findings.append(
-            finding(file.path, error.line, "syntax-error", error.message, certain=certain)
+            finding(file.path, line, "syntax-error", error.message, certain=certain)
         )
     elif (manifest := manifest_of(file.path)) and not conflicted:
         facts.dependencies += (found := changed_dependencies(file, manifest))

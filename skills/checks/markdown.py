@@ -20,6 +20,7 @@ from skills.core.markdown import code, count, fence, paragraphs, plain
 T = TypeVar("T")
 MOST_LINES = 20
 MOST_SYMBOLS = 40
+_ALL_FINDINGS = "`premerge check`"
 BAR_WIDTH = 20
 AREA_WIDTH = 32
 
@@ -52,8 +53,8 @@ def render_check(result: CheckResult) -> str:
 
     return paragraphs(
         f"**{plain(result['headline'])}**",
-        _section("Blocking", result["blocking"], _finding, skill="check_merge"),
-        _section("Warnings", result["warnings"], _finding, skill="check_merge"),
+        _section("Blocking", result["blocking"], _finding, rest=_ALL_FINDINGS),
+        _section("Warnings", result["warnings"], _finding, rest=_ALL_FINDINGS),
         notes("Checked", result["checked"]),
         notes("Not checked", result["not_checked"]),
         f"Compared: {plain(result['compared'])}",
@@ -117,13 +118,13 @@ def _section(
     entries: Sequence[T] | None,
     show: Callable[[T], str],
     most: int = MOST_LINES,
-    skill: str = "change_map",
+    rest: str = "`change_map`",
 ) -> str:
     if not entries:
         return ""
     lines = [f"- {show(entry)}" for entry in entries[:most]]
     if len(entries) > most:
-        lines.append(f"- … and {len(entries) - most:,} more, which `{skill}` lists")
+        lines.append(f"- … and {len(entries) - most:,} more, which {rest} lists")
     return f"### {title} ({len(entries):,})\n" + "\n".join(lines)
 
 

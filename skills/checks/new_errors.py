@@ -16,7 +16,7 @@ from skills.checks.facts import Facts
 from skills.checks.results import Finding, finding
 from skills.checks.symbols import removed_symbols
 from skills.checks.trial import Trial, one_side, words
-from skills.code.paths import is_fixture, is_installed, is_minified
+from skills.code.paths import is_built, is_fixture, is_installed
 from skills.code.syntax import is_bundle, is_template
 from skills.core.host import Host
 from skills.core.workers import in_thread
@@ -51,7 +51,7 @@ class Question:
         )
 
     def is_own(self, path: str) -> bool:
-        return not (is_installed(path) or is_minified(path) or self.config.excludes(path))
+        return not (is_installed(path) or is_built(path) or self.config.excludes(path))
 
 
 def _cores(host: Host) -> asyncio.Semaphore:
@@ -144,10 +144,23 @@ async def _unless_on_base(
     stood = {path: set(base[old]) for path, old in was.items()}
     removed = {one.name for one in removed_symbols(asked.facts.symbols)}
 
+    dropped = await in_thread(_dropped_words, changed, merged.texts)
+    altered = words(
+        " ".join(one.symbol.name for one in asked.facts.symbols if one.old or one.symbol.parent)
+    )
+
     def level(error: Error) -> Level:
         if error.needs == "member" and error.symbol in removed:
             return "block" if error.new else "warn"
-        return error.old if merged.at(error) in stood[error.path] else error.new
+        if (code := merged.at(error)) not in stood[error.path]:
+            return error.new
+        if error.old != "warn":
+            return error.old
+        # Most of these stand on the base too. It is asked only where the change has a part in one.
+        related = (
+            words(error.symbol) & dropped if error.needs else words(code + error.message) & altered
+        )
+        return "warn" if related or (error.kind != "type-error" and not error.needs) else ""
 
     errors = list(filter(level, errors))
     paths = {was[one.path] for one in errors} & set(checker.texts)
@@ -163,7 +176,7 @@ async def _unless_on_base(
     ours = [(one._replace(path=was[one.path]), merged.at(one), one) for one in errors]
     return [
         finding(
-            *(one.path, one.line, one.kind, one.message),
+            *(one.path, min(one.line, merged.last(one.path)), one.kind, one.message),
             certain=level(one) == "block"
             and not is_fixture(one.path)
             and was[one.path] not in broken,
@@ -179,14 +192,23 @@ async def _unless_on_base(
 
 class _Lines(dict[str, list[str]]):
     def __init__(self, texts: Mapping[str, bytes]) -> None:
-        self._texts = dict(texts)
+        self.texts = dict(texts)
 
     def __missing__(self, path: str) -> list[str]:
-        self[path] = [line.strip() for line in decode(self._texts.get(path, b"")).split("\n")]
+        self[path] = [line.strip() for line in decode(self.texts.get(path, b"")).split("\n")]
         return self[path]
+
+    def last(self, path: str) -> int:
+        return max(len(self[path]) - (not self[path][-1]), 1)
 
     def at(self, error: Error) -> str:
         return "".join(self[error.path][error.line - 1 : error.line])
+
+
+def _dropped_words(before: Mapping[str, bytes | None], after: Mapping[str, bytes]) -> set[bytes]:
+    """Those on the lines that the change removed."""
+    sides = ((old.split(b"\n"), after.get(p, b"").split(b"\n")) for p, old in before.items() if old)
+    return words(b" ".join(line for old, new in sides for line in set(old) - set(new)))
 
 
 def _witnesses(checker: Checker, errors: list[Error]) -> set[str]:

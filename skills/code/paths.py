@@ -42,6 +42,11 @@ def is_minified(path: str) -> bool:
     return bool(_MINIFIED.search(path))
 
 
+def is_built(path: str) -> bool:
+    """Whether a bundler wrote it."""
+    return is_minified(path) or bool(re.search(r"(^|/)dist/.*\.([cm]?js|d\.[cm]?ts)$", path))
+
+
 def is_installed(path: str) -> bool:
     """Whether a package manager put it there."""
     return bool(_INSTALLED.search(path))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skills.code.languages import Language, language_of
-from skills.code.paths import is_minified
+from skills.code.paths import is_built
 from skills.code.tree import Node, line_of, parse
 
 _NEWER_PYTHON = re.compile(r"\s*(type \w|(async )?(def|class) \w+\[|except\b.*,|lazy )|.*\bt[\"']")
@@ -49,7 +49,7 @@ def is_template(path: str, text: str) -> bool:
 
 def is_bundle(path: str, text: bytes) -> bool:
     """Much code on one line: a tool wrote it, and walking its syntax tree takes quadratic time."""
-    if is_minified(path):
+    if is_built(path):
         return True
     long = (line for line in text.split(b"\n") if len(line) > 5_000) if len(text) > 5_000 else ()
     return any(line.count(b";") + line.count(b"=") > 200 for line in long)

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from skills.checks.results import KINDS, CheckResult, Finding
 from skills.core.paging import Json
-from skills.review.markdown import remarks, why_skipped
+from skills.review.markdown import explained, remarks, why_skipped
 from skills.review.results import NotRead, ReportedFinding, Review
 
 _SCHEMA = (
@@ -91,7 +91,7 @@ def _checked(one: Finding) -> Json:
 
 
 def _text(finding: ReportedFinding) -> str:
-    text = f"{finding['title']}\n\n{finding['body']}".strip()
+    text = f"{finding['title']}\n\n{explained(finding)}".strip()
     if finding["side"] == "old":  # SARIF has no way to point at what is gone
         text += f"\n\nThis is about removed code, once at line {finding['line']}."
     return text if finding["line"] else f"{text}\n\nIts line is not known."

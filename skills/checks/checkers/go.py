@@ -17,7 +17,10 @@ _MISSING = re.compile(
     r"|(?:not enough|too many) arguments in call to (\S+)"
 )
 _TWICE = re.compile(r"(\S+) (?:redeclared|already declared)")
-_TYPES = re.compile(r"cannot use|assignment mismatch|missing method|(not enough|too many) return")
+_SIDE_EFFECT = re.compile(
+    r"^\s|^$|could not import|invalid type|cannot infer|without instantiation"
+)
+"""What an unknown package may cause, and the further lines of an error."""
 
 
 class Go(Checker):
@@ -72,6 +75,6 @@ class Go(Checker):
         elif found := _TWICE.search(message):
             text = f"`{found[1]}` is declared twice"
             return error._replace(kind="duplicate-definition", message=text, symbol=found[1])
-        elif _TYPES.search(message):
-            return error._replace(kind="type-error", new="warn", old="warn")
+        elif not _SIDE_EFFECT.search(message):
+            return error._replace(kind="type-error")
         return None
