@@ -21,8 +21,8 @@ def file(repo):
 
 
 @pytest.fixture
-def token(monkeypatch):
-    monkeypatch.setenv("GITHUB_TOKEN", "token")
+def token(github, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", github.add_user("tester"))
 
 
 @pytest.fixture

@@ -81,7 +81,7 @@ async def test_other_toolsets_are_loaded_on_request(model, turn):
     model.will(calls(load_toolset={"name": "github"}), "Ready.")
     await turn("Open an issue")
     first, second = map(offered, model.bodies)
-    assert 10 <= len(first) <= 17
+    assert 20 <= len(first) <= 30
     assert "create_github_issue" in set(second) - set(first)
 
 
@@ -126,7 +126,7 @@ async def test_a_small_window_gets_one_skill_of_each_kind_in_short_form(model, r
     runtime.model.window = 4096
     model.will(calls(git_status={"page": 1}), "Clean.")
     await turn("Go")
-    wanted = {"show_merge_diff", "list_chunks", "edit_snippet", "get_github_issue", "load_toolset"}
+    wanted = {"read_file", "search_code", "check_merge", "get_github_issue", "load_toolset"}
     assert wanted <= set(offered(model.bodies[0]))
     assert "repo_path" not in json.dumps(model.bodies[0]["tools"])
     assert "is_clean" in model.tool_results[0]
