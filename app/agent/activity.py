@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from app.agent.events import Activity, Finding, Reference, Subject, Suggestion
 from app.agent.wording import for_people
 from skills.core.markdown import code, plain
-from skills.core.paging import Json, Result, to_json
+from skills.core.paging import Result, to_json
 from skills.registry import Call
+from skills.review.markdown import explained
+from skills.review.results import ReportedFinding
 
 _FILE_ARGUMENTS = ("filename", "file_path")
 _FILE_LISTS = ("findings", "blocking", "stale_references", "conflicts", "files_changed")
@@ -43,12 +45,12 @@ def drawn_on(call: Call, result: Result) -> Iterator[Reference | Subject]:
         yield Subject(fields["compared"], repo_path)
 
 
-def _reviewed(found: Json, repo_path: str | None) -> Finding:
+def _reviewed(found: ReportedFinding, repo_path: str | None) -> Finding:
     path, line, side, fix = found["path"], found["line"], found["side"], None
     if found["suggestion"] is not None and line and side == "new":
         new = found["suggestion"].split("\n") if found["suggestion"] else []
         fix = Suggestion(path, line, found["quote"].split("\n"), new, repo_path)
-    said = (found["severity"], found["title"], found["body"], found["quote"].partition("\n")[0])
+    said = (found["severity"], found["title"], explained(found), found["quote"].partition("\n")[0])
     return Finding(path, line, side, *said, found["rule"] == "model", fix)
 
 

@@ -73,7 +73,9 @@ def test_a_paste_is_one_question_and_comes_back_in_the_next_chat(repo, model):
         terminal.shows("six")
         terminal.type("\r")
         terminal.answers("Third.")
-        terminal.type("/conf\t")
+        terminal.type("/conf")
+        terminal.shows("would conflict")
+        terminal.type("\t")
         terminal.shows("> /conflicts")
         terminal.type(CTRL_C)
         terminal.shows("\n>", last=True)
@@ -83,8 +85,8 @@ def test_a_paste_is_one_question_and_comes_back_in_the_next_chat(repo, model):
 
 def test_ctrl_c_leaves_the_last_line_once_and_the_history_has_outcomes(repo, model):
     repo.commit({"a.txt": "a\n"})
-    write = calls(write_file={"path": "b.txt", "content": "b\n"})
-    model.will(write, model.hangs(delta(content="So far so good.")), write, "Noted.")
+    first, second = (calls(write_file={"path": name, "content": "b\n"}) for name in "bc")
+    model.will(first, model.hangs(delta(content="So far so good.")), second, "Noted.")
     with chat() as terminal:
         terminal.type("Write it\r")
         terminal.shows("[y/N]")
@@ -94,7 +96,6 @@ def test_ctrl_c_leaves_the_last_line_once_and_the_history_has_outcomes(repo, mod
         terminal.answers("Stopped.")
         assert terminal.text.count("So far so good.") == 1
         assert "Applied:" in terminal.text
-        (repo.path / "b.txt").unlink()
         terminal.type("Again\r")
         terminal.shows("[y/N]", last=True)
         terminal.type(CTRL_C)

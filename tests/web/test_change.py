@@ -1,10 +1,9 @@
 """The view of a change, in real Chromium."""
 
-import json
-
 import pytest
 from playwright.sync_api import expect
 
+from tests.review.scripted import reviewer
 from tests.support.http import Response
 from tests.web.browser import button, finished, say
 
@@ -101,7 +100,7 @@ def test_a_failed_review_is_tried_again_and_its_suggestion_applied(site, page, m
         {"path": "cart.py", "title": "Indexes a sum", "quote": "return sum(price)[0]", **said},
         {"path": "new.txt", "title": "A typo", "quote": "teh end", "suggestion": "the end", **said},
     ]
-    site.model.otherwise = json.dumps({"findings": found})
+    site.model.otherwise = reviewer(*found)
     button(page, "Try again").click()
     places = finished(page).get_by_label("References").get_by_role("button")
     expect(places.filter(has_text="cart.py:")).to_contain_text(["cart.py:2", "cart.py:3"])

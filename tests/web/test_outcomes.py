@@ -33,7 +33,7 @@ def test_a_file_that_changed_meanwhile(site, page):
     asked_to_edit(site.model, page)
     site.repo.write({"cart.py": "# mine\n" + (site.repo.path / "cart.py").read_text()})
     button(page, "Accept").click()
-    expect(footer(page)).to_contain_text("Not applied. It was shown for a state that has changed")
+    expect(footer(page)).to_contain_text("Not applied. cart.py changed since")
     expect(button(page, "Try again")).to_be_visible()
 
 

@@ -118,7 +118,7 @@ def _conversation(roots: list[Path] | None) -> Iterator[TerminalChat]:
         try:
             yield TerminalChat(runtime, runner)
         finally:
-            runner.run(runtime.host.aclose())
+            runner.run(runtime.aclose())
 
 
 def ask(
