@@ -49,7 +49,7 @@ async def _serve(runtime: Runtime) -> None:
             caught = await _until_signal(serving)
         if caught:
             # Nothing can interrupt the SDK's read of stdin, so returning would wait for ever.
-            await runtime.host.aclose()
+            await runtime.aclose()
             signal.signal(caught, signal.SIG_DFL)
             signal.raise_signal(caught)
 
