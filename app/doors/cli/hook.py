@@ -109,7 +109,7 @@ async def _judge(ctx: Context, turn: Turn, now: Source) -> None:
     result = await _check(ctx, turn["tree"], now)
     broken = _breaks(result)
     if await under_way(now.repo):  # stopping at a conflict, to ask about it, breaks nothing
-        broken = [found for found in broken if found["kind"] != "conflict-marker"]
+        broken = [found for found in broken if "conflict" not in found["kind"]]
     for commit in await _brought_in(now, turn) if broken else ():
         also_new = {found["fingerprint"] for found in _breaks(await _check(ctx, commit, now))}
         broken = [found for found in broken if found["fingerprint"] in also_new]
