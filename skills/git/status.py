@@ -106,13 +106,6 @@ def _parse(output: Output) -> Status:
     return Status(entries, headers)
 
 
-def operation(repo: Repo) -> str | None:
-    """The git command that has stopped half way, if any."""
-    return next(
-        (verb for file, verb in _OPERATIONS.items() if (repo.git_dir / file).exists()), None
-    )
-
-
 async def under_way(repo: Repo) -> str | None:
     """The git command that has stopped half way, if any."""
     found = [file for file in _OPERATIONS if (repo.git_dir / file).exists()]

@@ -1,5 +1,6 @@
 """Taking the work tree to another branch, and files back to a commit."""
 
+import contextlib
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,6 +10,7 @@ from skills.core.markdown import code, count, paragraphs
 from skills.errors import NotAllowed, SkillError
 from skills.files.paths import ignored, inner_path, is_known, pathspecs
 from skills.git import refs
+from skills.git.base import NoBase, default_base
 from skills.git.remotes import check_branch_name
 from skills.git.repo import Repo
 from skills.git.status import read_status
@@ -41,6 +43,8 @@ async def plan_switch(
         # By name where git knows it, so that the branch tracks its start as git is set to do.
         known = start and await refs.find_commits(repo, start) == [commit]
         options = ["--create", branch, *([start if known else commit] if start else [])]
+        if start and await _is_usual_base(repo, start):  # so that its first push sets the upstream
+            options.insert(0, "--no-track")
     elif local:
         commit, options = local, ["--no-guess", branch]
     elif published := await _published(repo, branch):
@@ -55,6 +59,16 @@ async def plan_switch(
     keeps = head if await refs.current_branch(repo) else None
     planner = partial(plan_checkout, ctx, repo, commit, (), made, keeps)
     return Switch([str(option) for option in options], commit, planner)
+
+
+async def _is_usual_base(repo: Repo, name: str) -> bool:
+    """Any other start is tracked, as it tells the branch's base or its remote."""
+    with contextlib.suppress(NoBase):
+        return (
+            name.startswith(("origin/", "upstream/"))
+            and name == (await default_base(repo, "HEAD")).name
+        )
+    return False
 
 
 async def _published(repo: Repo, branch: str) -> str | None:

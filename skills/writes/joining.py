@@ -19,6 +19,7 @@ from skills.git.process import SLOW_SECONDS, Output, said
 from skills.git.remotes import setting
 from skills.git.repo import GitTooOld, Repo
 from skills.git.status import read_status, under_way, way_out
+from skills.writes.archive import is_folder
 from skills.writes.journal import SAVED_FIRST, Write, saved_first
 from skills.writes.plans import Planner, plan_checkout, touched
 from skills.writes.staging import refuse_markers
@@ -69,12 +70,14 @@ async def plan_join(
     (head,) = await refs.find_commits(repo, "HEAD")
     if head is None:
         return Step(command, partial(plan_checkout, ctx, repo, incoming))
-    end, moved = incoming, []
+    end, written, moved = incoming, [], []
     base = (await repo.git("merge-base", head, incoming, ok=(0, 1))).text
     if base and base != head:  # a renamed folder takes new files to paths that neither side has
         with contextlib.suppress(GitTooOld):
-            end = (await merge_tree(repo, head, incoming)).tree
-    written = await touched(repo, "diff-tree", "-r", head, end)
+            merged = await merge_tree(repo, head, incoming)
+            end, written = merged.tree, [c.path for c in merged.conflicts]
+    written = [path for path in written if not is_folder(repo.path / path)]
+    written += await touched(repo, "diff-tree", "-r", head, end)
     if not rebase:
         return Step(command, partial(plan_checkout, ctx, repo, head, written), incoming)
     written += await _replayed(repo, f"{incoming}..{head}")
@@ -105,11 +108,18 @@ async def plan_merge(
     name, exact = (branch, branch) if branch else await default_base(repo)
     incoming = await refs.resolve(repo, exact)
     if rebase:
-        command, what = ["rebase", incoming], f"rebase onto {name}"
+        stash = [] if await setting(repo, "rebase.autoStash") else ["--autostash"]
+        command, what = ["rebase", *stash, incoming], f"rebase onto {name}"
     else:  # by name where git takes it for the same commit, as the message and markers show it
         spelt = name if await refs.find_commits(repo, name) == [incoming] else incoming
         command, what = ["merge", "--no-edit", spelt], f"merge {name}"
     return await plan_join(ctx, repo, incoming, command, rebase=rebase), what
+
+
+async def _stashed(repo: Repo) -> str | None:
+    """The commit that holds uncommitted work until a merge or rebase ends."""
+    name = refs.rebase_record(repo, "autostash") or "MERGE_AUTOSTASH"
+    return (await refs.find_commits(repo, name))[0]
 
 
 async def _plan_action(ctx: Context, repo: Repo, action: Action) -> tuple[Step, str]:
@@ -118,9 +128,7 @@ async def _plan_action(ctx: Context, repo: Repo, action: Action) -> tuple[Step, 
         raise SkillError(f"There is no merge or rebase in progress to {action}.")
     start, onto = (refs.rebase_record(repo, name) for name in ("orig-head", "onto"))
     written = await _replayed(repo, f"{onto}..{start}") if start and onto else []
-    (stashed,) = await refs.find_commits(
-        repo, refs.rebase_record(repo, "autostash") or "MERGE_AUTOSTASH"
-    )
+    stashed = await _stashed(repo)
     written += await touched(repo, "diff-tree", "-r", f"{stashed}^", stashed) if stashed else []
     option: str = action
     if action == "continue":
@@ -156,6 +164,8 @@ async def join(ctx: Context, repo: Repo, step: Step, reason: str) -> Joined:
         result["note"] = f"{way_out(verb)} {result.get('note', '')}".strip()
     if verb:
         result["in_progress"] = verb
+        if await _stashed(repo):
+            result["note"] += " Uncommitted changes are set aside, and return when it ends."
     elif step.rebased and (dropped := await _dropped(repo, step)):
         result["commits_dropped"] = dropped
     return result

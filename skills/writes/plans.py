@@ -145,8 +145,9 @@ async def _untracked(repo: Repo) -> list[str]:
 async def unwatched(repo: Repo, limits: Sequence[str] = ()) -> list[str]:
     """Files marked assume-unchanged or skip-worktree: git hides their edits, yet destroys them."""
     entries = (await repo.git("ls-files", "-v", "-z", "--", *limits)).fields
-    marked = (entry[2:] for entry in entries if entry[0] == "S" or entry[0].islower())
-    return [path for path in marked if os.path.lexists(repo.path / path)]
+    marked = (entry for entry in entries if entry[0] == "S" or entry[0].islower())
+    # Skipped and not there is outside a sparse checkout.
+    return [e[2:] for e in marked if e[0] not in "Ss" or os.path.lexists(repo.path / e[2:])]
 
 
 def too_large() -> SkillError:

@@ -17,7 +17,7 @@ from skills.git.repo import Repo
 from skills.git.worktrees import folder_of, list_worktrees
 from skills.writes import archive
 from skills.writes.journal import observe, saved_first
-from skills.writes.plans import plan_worktree
+from skills.writes.plans import plan_worktree, unwatched
 from skills.writes.store import GIT_FILES, OBJECTS, WORK_FILES, Snapshot, snapshot_folders
 from skills.writes.undo import Undo, moves, opened, tips_of
 from skills.writes.writing import index_locked, wait_for_index
@@ -120,6 +120,9 @@ async def _restore_checkout(repo: Repo, snapshot: Snapshot) -> None:
             nul_list, (path for path in tracked if path in others or archive.within(path, others))
         )
         await repo.git("update-index", "--force-remove", "-z", "--stdin", stdin=spared)
+        hidden = nul_list(await unwatched(repo))  # git will not overwrite what it does not watch
+        for mark in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
+            await repo.git("update-index", mark, "-z", "--stdin", stdin=hidden)
         # Or git would write again each file that has only a new time, through its filters.
         await repo.git("update-index", "-q", "--unmerged", "--refresh", ok=None)
         checkout = ("read-tree", "--reset", "-u", "--no-recurse-submodules")

@@ -46,7 +46,11 @@ async def test_what_a_name_switches_to(repo, call, origin):
     await call("git_switch", branch="theirs")
     assert repo.git("rev-parse", "--abbrev-ref", "@{upstream}") == "origin/theirs"
     assert "detached" in (await call("git_switch", branch="v1"))["note"]
-    assert (await call("git_switch", branch="fix", create=True, start="main"))["branch"] == "fix"
+    assert (await call("git_switch", branch="fix", create=True, start="origin/main"))[
+        "branch"
+    ] == "fix"
+    await call("git_push")
+    assert (await call("git_status"))["upstream"] == "origin/fix"
     for arguments, said in [
         ({"branch": "mian"}, "Did you mean 'main'.*create=true"),
         ({"branch": "main", "create": True}, "exists"),
@@ -65,11 +69,15 @@ async def test_merging_and_rebasing_default_to_the_base(repo, call, preview, div
     assert repo.git("log", "-1", "--format=%s") == "Merge branch 'main' into topic"
     assert len((await call("git_undo"))["commits_removed"]) == 2
     repo.commit({"b": "main\n"}, "Already there")
+    repo.write({"a": "uncommitted"})
     rebased = await call("git_merge", rebase=True)
+    assert (repo.path / "a").read_text() == "uncommitted"
     assert repo.git("log", "--format=%s") == "On topic\nOn main\nBase"
     assert "Already there" in rebased["commits_dropped"][0]
     with pytest.raises(SkillError, match="no merge or rebase"):
         await call("git_merge", action="abort")
+    assert "up to date" in (await call("git_merge"))["output"]
+    assert (await call("git_undo"))["restored"] == rebased["undo_id"]
 
 
 async def test_undoing_a_rebase_puts_back_the_branches_stacked_under_it(repo, call, diverged):
