@@ -4,7 +4,7 @@ import tomllib
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, PositiveInt, ValidationError
 
 from skills.arguments import faults_of
 from skills.change.source import Source
@@ -36,6 +36,8 @@ class Config(BaseModel, extra="forbid", defer_build=True):
     """Paths that are neither checked nor reviewed, written as in `.gitignore`."""
     checks: dict[str, str] = {}
     """The commands that `run_checks` offers, by name."""
+    checks_timeout: PositiveInt = 600
+    """Seconds that one of them may take."""
     review: Reviews = Reviews.model_construct()
 
     def excludes(self, path: str) -> bool:
