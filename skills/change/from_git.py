@@ -19,6 +19,7 @@ from skills.core.caches import cache_file, cache_path
 from skills.core.host import Host
 from skills.core.workers import in_thread
 from skills.errors import SkillError
+from skills.files.paths import stashed_and_ignored
 from skills.git.objects import HUGE_BYTES, blob_sizes, read_files
 from skills.git.process import DIFF_FLAGS, SLOW_SECONDS, TooMuchOutput, excluding, literal, nul_list
 from skills.git.repo import Repo
@@ -35,25 +36,30 @@ Side = dict[str, TreeEntry]
 async def read_patch(host: Host, repo: Repo, source: Source, context_lines: int) -> Patch:
     old, new = await list_sides(repo, source)
     base = source.attributes or source.old
-    sizes, attributes = await asyncio.gather(
-        _sizes(repo, old, new), read_attributes(repo, base, {*old, *new})
+    sizes, attributes, barred = await asyncio.gather(
+        _sizes(repo, old, new),
+        read_attributes(repo, base, {*old, *new}),
+        stashed_and_ignored(repo, (source.old, source.new), {*old, *new}),
     )
-    huge = [path for path, size in sizes.items() if size > HUGE_BYTES]
-    key = (repo.common_dir, source.identity, source.limits, attributes, context_lines)
+    left_out = {path: TOO_LARGE for path, size in sizes.items() if size > HUGE_BYTES}
+    left_out |= dict.fromkeys(sorted(barred), "ignored by git")
+    key = (repo.common_dir, source.identity, source.limits, attributes, context_lines, left_out)
     stored = cache_path(host.folder("diffs"), *key)
     with under_attributes(host, repo, attributes) as view:
         if not stored.exists():
             edited = {
-                p: size for p, size in sizes.items() if p in old and p in new and p not in huge
+                p: size for p, size in sizes.items() if p in old and p in new and p not in left_out
             }
-            shares = _shares(edited, [*source.limits, *excluding(huge)], host.workers.size)
+            shares = _shares(edited, [*source.limits, *excluding(left_out)], host.workers.size)
             await _write(view, source, context_lines, shares, stored)
         (lines, parts), generated = await asyncio.gather(
             in_thread(index_git_output, stored), _marked_generated(view, sizes)
         )
     parts.sort(key=lambda part: os.fsencode(part.path))
-    too_large = [Unread(path, _status(path in old, path in new), TOO_LARGE) for path in huge]
-    return Patch(lines, parts, old, new, generated, too_large)
+    unread = [
+        Unread(path, _status(path in old, path in new), why) for path, why in left_out.items()
+    ]
+    return Patch(lines, parts, old, new, generated, unread)
 
 
 async def list_sides(

@@ -259,7 +259,8 @@ def omissions(sides: Sides, placement: Placement) -> Iterator[str]:
         first = f"{quoted(sides.original.texts[lost[0]])} on line {sides.original.number(lost[0])}"
         yield f"leaves out {len(lost)} definition(s), from {first}. {_SAY_WHICH}"
     if _is_file_but_for_imports(sides, placement):
-        yield f"is the whole file but for {sides.original.named(range(placement.start))}. {_SAY_WHICH}"
+        skipped = sides.original.named(range(placement.start))
+        yield f"is the whole file but for {skipped}. {_SAY_WHICH}"
 
 
 def _stand_in(sides: Sides, added: range, gone: range) -> int | None:

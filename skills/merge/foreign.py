@@ -32,6 +32,8 @@ def refuse_other_forms(edit: str, original: Outline) -> None:
         found = next(filter(pattern.match, lines), None)
         if found and not any(map(pattern.match, original.lines)):
             raise MergeRefused(f"Not merged: the edit is {form} ({quoted(found)}). {_EXACT}")
+    if gone := next((line for line in lines if _is_removal(line, original)), None):
+        raise MergeRefused(f"Not merged: the edit is a diff ({quoted(gone)}). {_EXACT}")
     for text in map(str.strip, lines):
         if "\\n" in text and _has_escaped_newlines(text, original, alone=text == edit.strip()):
             raise MergeRefused(
@@ -43,6 +45,16 @@ def refuse_other_forms(edit: str, original: Outline) -> None:
                 f"Not merged: {quoted(text)} has code on a marker's line. Put each marker on a "
                 "line of its own."
             )
+
+
+def _is_removal(line: str, original: Outline) -> bool:
+    """A minus, and then exactly a line of the original. `- item` and `---` are not that."""
+    is_marked = line.startswith("-") and bool(re.search(r"\w", line)) and line[1] != "-"
+    return (
+        is_marked
+        and line[1:].strip() in original.known
+        and (line[1:] in original.lines or f"{line[1:]}\r" in original.lines)
+    )
 
 
 def after_marker(text: str) -> str:

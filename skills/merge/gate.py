@@ -15,14 +15,14 @@ from skills.merge.text.tokens import one_literal_differs
 
 _FEW = 8
 _NEARBY = 12
-_TELLING_ALONE = 5
+_TELLING_ALONE = 3
 _LONG_CONTEXT = 4
 
 
 def unproved(sides: Sides, placements: Sequence[Placement], *, is_fragment: bool) -> list[str]:
     """Each doubt, as a sentence. A proved reading has none."""
-    gate = _Gate(sides, placements)
-    doubts = [*gate.unmarked_ends(is_fragment)]
+    gate = _Gate(sides, placements, is_fragment)
+    doubts = [*gate.unmarked_ends()]
     for placement in placements:
         doubts += _markers(placement)
         doubts += gate.ends(placement) if gate.changes(placement) else gate.idle(placement)
@@ -36,9 +36,9 @@ def _markers(placement: Placement) -> Iterator[str]:
 
 
 class _Gate:
-    def __init__(self, sides: Sides, placements: Sequence[Placement]) -> None:
+    def __init__(self, sides: Sides, placements: Sequence[Placement], is_fragment: bool) -> None:
         self.sides, self.edit, self.original = sides, sides.edit, sides.original
-        self.placements = placements
+        self.placements, self.is_fragment = placements, is_fragment
         self.matched = {new: old for placement in placements for new, old in placement.pairs}
 
     def changes(self, placement: Placement) -> bool:
@@ -49,7 +49,7 @@ class _Gate:
             for new, old in placement.pairs
         )
 
-    def unmarked_ends(self, is_fragment: bool) -> Iterator[str]:
+    def unmarked_ends(self) -> Iterator[str]:
         """Nobody leaves out a few lines to save typing, so the edit may mean to delete them."""
         first, last = self.placements[0], self.placements[-1]
         for placement, marker, lines in (
@@ -57,10 +57,10 @@ class _Gate:
             (last, last.part.after, range(last.stop, len(self.original))),
         ):
             shown = placement.stop - placement.start
-            few = min(shown // 2, _FEW) if self.changes(placement) else _FEW * (shown > 1)
+            few = min(shown, _FEW) if self.changes(placement) else _FEW * (shown > 1)
             if not self.sides.snippet.has_markers:
                 few = len(self.edit)
-            if marker is None and lines and (is_fragment or len(lines) <= few):
+            if marker is None and lines and (self.is_fragment or len(lines) <= few):
                 yield (
                     f"The edit leaves out {self.original.named(lines)} with no marker, and this "
                     "reading keeps what is there. To drop it, use replace_text."
@@ -70,6 +70,10 @@ class _Gate:
         """A part that changes nothing must begin or end a block that another part is in."""
         original, shown = self.original, range(placement.start, placement.stop)
         headers = [*shown, *(original.parent(index) for index in shown if original.closes(index))]
+        around = original.ancestors(shown[-1])
+        headers += [
+            at for at in around if original.stop(at) == shown.stop and at in self.matched.values()
+        ]
         others = [other for other in self.placements if other is not placement]
         if not any(
             0 <= header < other.stop and other.start < original.stop(header)
@@ -89,7 +93,8 @@ class _Gate:
         if not placement.pairs:
             where = f"before line {number(placement.start)}"
             where = "at the end" if placement.stop == len(self.original) else where
-            yield f"No unchanged line places {quoted(self.edit.texts[part.start])}: it goes {where}."
+            opening = quoted(self.edit.texts[part.start])
+            yield f"No unchanged line places {opening}: it goes {where}."
             return
         for loose, pair, at_edge, side in (
             (placement.loose_head, placement.pairs[0], at_top, "above"),
@@ -102,8 +107,9 @@ class _Gate:
                     f"unchanged line {side} it, it may be meant to replace something."
                 )
             elif revision and not loose:
-                sure = revision.named and (at_edge or self._is_one_value(placement, *pair))
-                if not sure and revision.proof != ONLY_STATEMENT:
+                alone = revision.proof == ONLY_STATEMENT or self._is_one_value(*pair)
+                held = at_edge and (revision.named or self.is_fragment)
+                if not held and (not alone or placement.changes()):
                     yield f"No unchanged line {side} line {line} shows where that change stops."
             elif not at_edge and not self._holds(placement, below=side == "below"):
                 yield (
@@ -118,11 +124,11 @@ class _Gate:
         is_first = header is not None and edit.lead(header) == edit.widths[header] == 0
         return is_first and len(self.placements) == 1 and placement.part.before is not None
 
-    def _is_one_value(self, placement: Placement, new: int, old: int) -> bool:
-        """The part changes one literal, of a name that the file sets once."""
+    def _is_one_value(self, new: int, old: int) -> bool:
+        """One literal changes, of a name that the file sets once."""
         text, was = self.edit.texts[new], self.original.texts[old]
         name = name_of(text)
-        if name is None or placement.changes() or not one_literal_differs(text, was):
+        if name is None or not one_literal_differs(text, was):
             return False
         return [
             line for line in self.original.texts if name.text in line and name_of(line) == name
@@ -145,9 +151,8 @@ class _Gate:
             return False
         if below and self._closes_definition(part.stop - 1):
             return True
-        if len(run) == 1 and (
-            sides.weights[run.start] < _TELLING_ALONE or (len(changes) > 1 and len(other) > 1)
-        ):
+        lopsided = len(changes) > 1 and len(other) > 1
+        if len(run) == 1 and (twins or lopsided or sides.weights[run.start] < _TELLING_ALONE):
             return False
         return not any(0 < twin < _NEARBY or len(run) > _LONG_CONTEXT for twin in twins)
 

@@ -39,7 +39,7 @@ def test_the_schema_is_derived_and_lean():
         "properties": {
             "title": {"type": "string", "description": "A name"},
             "repo_path": {"type": "string"},
-            "source": {"type": "string", "default": ""},
+            "source": {"type": "string"},
             "page": {"type": "integer", "default": 1, "minimum": 1},
         },
         "required": ["title"],

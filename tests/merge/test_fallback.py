@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from skills.merge import MergeRefused
-from tests.merge.support import MARK, block
+from tests.merge.support import MARK, block, offered
 from tests.support.http import Response
 from tests.support.model_server import ModelServer
 
@@ -51,6 +51,7 @@ async def test_the_model_sees_only_the_enclosing_function(model, call, answer):
     model.will(answer)
     result = await call("edit_snippet", original_code=CODE, edit_snippet=EDIT)
     assert (result["merged_code"], result["method"]) == (MERGED, "model")
+    assert not result["proved"]
     question = model.bodies[0]["messages"][-1]["content"]
     assert (
         question
@@ -97,8 +98,10 @@ async def test_kept_lines_keep_their_bytes_whatever_the_model_typed(model, call,
 
     repo.commit({"a.py": saved(CODE)})
     model.will(tagged(ANSWER.replace("(data)\n", "(data)  # \\udce9\n").replace("\n\n", "\n")))
-    await call("edit_snippet", file_path="a.py", edit_snippet=EDIT)
+    accept = await offered(call, file_path="a.py", edit_snippet=EDIT)
+    await call("edit_snippet", file_path="a.py", edit_snippet=EDIT, accept=accept)
     assert (repo.path / "a.py").read_bytes() == saved(MERGED)
+    assert len(model.requests) == 1
 
 
 async def test_the_model_may_replace_a_line_that_is_alike(model, call):

@@ -3,12 +3,11 @@
 import ast
 from collections import Counter
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from skills.merge import apply_code_edit
 from skills.merge.text.difference import unified_diff
-from tests.merge.support import MARK, merged_or_none
+from tests.merge.support import MARK, best_reading, merged_or_none
 from tests.support.repos import GitRepo
 
 STATEMENTS = [
@@ -40,12 +39,13 @@ def test_a_function_shown_whole_is_merged_and_no_other_byte_changes(
     number = data.draw(st.integers(0, len(functions) - 1))
     new_body = data.draw(st.lists(st.sampled_from([*STATEMENTS, ["    fresh()"]]), max_size=5))
     changed = [*functions[:number], new_body, *functions[number + 1 :]]
+    assume(changed != functions)
     edit = "\n".join([MARK, *function(number, new_body), MARK])
 
     def saved(lines):
         return "\ufeff" * bom + newline.join(lines) + newline * final_newline
 
-    assert apply_code_edit(saved(program(functions)), edit) == saved(program(changed))
+    assert best_reading(saved(program(functions)), edit) == saved(program(changed))
 
 
 @given(bodies, st.data())

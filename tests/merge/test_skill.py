@@ -8,7 +8,7 @@ import pytest
 from skills.core.paging import to_json
 from skills.errors import NotAllowed, SkillError
 from skills.registry import Effect
-from skills.writes.files import Snapshot
+from skills.writes.files import TextFile
 from tests.merge.support import MARK
 
 pytestmark = pytest.mark.anyio
@@ -148,11 +148,11 @@ async def test_a_file_changed_since_its_preview_is_not_written(bound, ctx, file)
     assert file.read_text() == CODE + "mine = 4\n"
 
 
-def test_a_file_changed_since_it_was_read_is_not_replaced(file, home):
-    snapshot = Snapshot.read(file, "a.py")
+async def test_a_file_changed_since_it_was_read_is_not_replaced(file, ctx):
+    read = await TextFile.open(ctx, "a.py", None)
     file.write_text("mine = 4\n")
     with pytest.raises(SkillError, match="changed since it was read"):
-        snapshot.replace(MERGED, home)
+        await read.write(ctx, MERGED, "edit_snippet")
     assert file.read_text() == "mine = 4\n"
     assert sorted(os.listdir(file.parent)) == [".git", "a.py"]  # noqa: PTH208
 
