@@ -32,8 +32,8 @@ def run(report: Report) -> None:
     ):
         servers = [(ours.process.pid, ours.url), peer]
         _warm_up, *rounds = ([cpu_ms_per_turn(*server) for server in servers] for _ in range(4))
-        ours_ms, peer_ms = map(statistics.median, zip(*rounds, strict=True))
-        report.versus("Server CPU per turn, 30 at once", ours_ms, peer_ms, "ms", at_least=3)
+        worst = min(rounds, key=lambda pair: pair[1] / pair[0])
+        report.versus("Server CPU per turn, 30 at once, worst of 3", *worst, "ms", at_least=4.5)
         lost = sum(not turn.is_whole(DELTAS) for turn in turns(ours.url, 300, at_once=300))
         report.figure("Streams lost of 300 at once", lost, "streams", at_most=0)
     with paced_model(2, 0.1) as env, Server(report.scratch / "log", cwd=repo.path, env=env) as ours:

@@ -21,6 +21,7 @@ CUT_SHORT = {
     **dict.fromkeys(("error", "abort", "insufficient_system_resource"), "error"),
     "content_filter": "content_filter",
 }
+_PLAIN = frozenset(("role", "content"))
 _CALL_FIELDS = ("index", "id", "type", "function")
 
 
@@ -59,7 +60,7 @@ class Decoder:
             self.ended = True
             self._reply.cut_short = CUT_SHORT.get(reason.lower(), self._reply.cut_short)
         delta = choice.get("delta") or choice.get("message") or {}
-        if len(delta) > 1 or "content" not in delta:
+        if not _PLAIN.issuperset(delta):
             self._keep_reasoning(delta)
             for fragment in delta.get("tool_calls") or ():
                 self._add_fragment(fragment)

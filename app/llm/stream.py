@@ -2,12 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing
+from collections.abc import Callable
 
 import httpx
 import orjson
-from httpx_sse import EventSource
 
 from app.llm.refusals import Refusal
 from app.llm.reply import Decoder, Reply, ToolCall
@@ -24,30 +22,28 @@ _TAG = "<tool_call>"
 _BLOCK = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
 
 
-class _Body(Bounded):
-    """Keeps the deadline ahead while the server shows life, and reads in batches with `pause`."""
+class _Events:
+    """The data of server-sent events, a block at a time: work for each token is a relay's cost."""
 
-    def __init__(self, response: httpx.Response, silence: asyncio.Timeout, seconds: float) -> None:
-        endless = ModelError("The model's answer did not end, so it was stopped at 64 MB.")
-        super().__init__(response, MAX_STREAM_BYTES, endless)
-        self._silence, self._seconds = silence, seconds
-        self.pause = False
-        """Waking for each token is the main cost of a stream."""
-        self.had_data = False
+    def __init__(self) -> None:
+        self._begun: list[bytes] = []
+        self._data: list[bytes] = []
+        self._after_return = False
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        clock, silence, seconds = asyncio.get_running_loop().time, self._silence, self._seconds
-        last_data = clock()
-        async for block in super().__aiter__():
-            self.had_data = False
-            yield block
-            now = clock()
-            last_data = now if self.had_data else last_data
-            deadline = min(now + seconds, last_data + seconds * COMMENTS_FACTOR)
-            if deadline - (silence.when() or 0) > seconds / 20 and not silence.expired():
-                silence.reschedule(deadline)  # in steps, since a new timer per token is costly
-            if self.pause and len(block) < _BACKLOG_BYTES:
-                await asyncio.sleep(_PAUSE_SECONDS)
+    def feed(self, block: bytes) -> list[bytes]:
+        self._begun.append(block.removeprefix(b"\n") if self._after_return else block)
+        self._after_return = block.endswith(b"\r")
+        if b"\n" not in block and b"\r" not in block:
+            return []
+        *lines, rest = (b"".join(self._begun) + b".").splitlines()
+        self._begun, events = [rest[:-1]], []
+        for line in lines:
+            if line.startswith(b"data:"):
+                self._data.append(line[5:])
+            elif self._data and not line:
+                events.append(b"\n".join(self._data).strip())
+                self._data = []
+        return events
 
 
 class Reader:
@@ -63,32 +59,47 @@ class Reader:
     async def read(
         self, response: httpx.Response, silence: asyncio.Timeout, seconds: float
     ) -> Reply:
-        body = response.stream = _Body(response, silence, seconds)
+        """`silence` is kept `seconds` ahead while the server shows life."""
+        endless = ModelError("The model's answer did not end, so it was stopped at 64 MB.")
+        response.stream = Bounded(response, MAX_STREAM_BYTES, endless)
         if response.status_code != 200:
             raise _refusal(response, await response.aread())
         if "text/event-stream" not in response.headers.get("content-type", ""):
-            self._feed(await response.aread())
+            self._feed([await response.aread()])
             return self._finish(ended=True)
-        async with aclosing(EventSource(response).aiter_sse()) as events:
-            async for event in events:
-                if (data := event.data) == "[DONE]":
-                    return self._finish(ended=True)
-                if data:
-                    body.had_data = True
-                    self._feed(data)
-                    body.pause = self._batch and bool(self._parts) and not self._decoder.ended
+        clock, events = asyncio.get_running_loop().time, _Events()
+        last_data = clock()
+        async for block in response.aiter_bytes():
+            if self._feed(arrived := events.feed(block)):
+                return self._finish(ended=True)
+            now = clock()
+            last_data = now if arrived else last_data
+            deadline = min(now + seconds, last_data + seconds * COMMENTS_FACTOR)
+            if deadline - (silence.when() or 0) > seconds / 20 and not silence.expired():
+                silence.reschedule(deadline)  # in steps, since a new timer each time is costly
+            flowing = self._batch and self._parts and not self._decoder.ended
+            if flowing and len(block) < _BACKLOG_BYTES:
+                await asyncio.sleep(_PAUSE_SECONDS)
         return self._finish(ended=self._decoder.ended)
 
-    def _feed(self, data: str | bytes) -> None:
+    def _feed(self, events: list[bytes]) -> bool:
+        """Whether the stream is over."""
+        pieces, feed = [], self._decoder.feed
         try:
-            text = self._decoder.feed(orjson.loads(data))
+            for data in filter(None, events):
+                if data == b"[DONE]":
+                    return True
+                pieces.append(feed(orjson.loads(data)))
         except (ValueError, LookupError, TypeError, AttributeError):
             raise ModelError(
                 f"The model server sent something unreadable: {data[:80]!r}. "
                 "Check that PREMERGE_MODEL_URL is an OpenAI-compatible URL ending in /v1.",
                 public="The model's answer could not be read.",
             ) from None
-        self._say(self._leaks.feed(text) if self._leaks and text else text)
+        finally:
+            text = "".join(pieces)
+            self._say(self._leaks.feed(text) if self._leaks and text else text)
+        return False
 
     def _say(self, text: str) -> None:
         if text:

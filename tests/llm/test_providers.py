@@ -5,6 +5,7 @@ import json
 import pytest
 
 from app.llm.configure import apply_model, chat_model
+from app.llm.stream import _Events
 from app.settings import load_settings
 from skills.core.model import ModelError
 from tests.support.http import Response
@@ -98,6 +99,24 @@ async def test_empty_chunks_and_comments_are_passed_over(ask, noise):
 @pytest.mark.parametrize("ending", [[delta("stop")], ["[DONE]"]])
 async def test_either_ending_is_enough(ask, ending):
     assert (await ask(stream(delta(content="Hi"), *ending))).text == "Hi"
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("size", [1, 2, 3, 1000])
+def test_events_are_found_however_the_bytes_arrive(end, size):
+    lines = [
+        b": note",
+        b"",
+        b"event: x",
+        "data: é\u2028a".encode(),
+        b"data:b",
+        b"",
+        b"data: c",
+        b"",
+    ]
+    whole, events = end.join([*lines, b"data: unended"]), _Events()
+    found = [one for at in range(0, len(whole), size) for one in events.feed(whole[at : at + size])]
+    assert found == ["é\u2028a\nb".encode(), b"c"]
 
 
 async def test_a_server_that_does_not_stream(ask):

@@ -25,7 +25,7 @@ def responses(runtime, model):
 
 async def test_text_and_the_request(responses, ask, model, heard):
     reply = await ask(stream(text("H"), text("i"), COMPLETED))
-    assert (heard, reply.usage) == (["H", "i"], Usage(9, 2))
+    assert ("".join(heard), reply.usage) == ("Hi", Usage(9, 2))
     assert model.requests[0].path == "/v1/responses"
     body = model.bodies[0]
     assert (body["input"], body["store"]) == ([{"role": "user", "content": "Hello"}], False)
