@@ -43,6 +43,13 @@ async def _source(text: str, ctx: Context) -> Json:
     return {"source": text.strip(_QUOTES)}
 
 
+async def _source_and_part(text: str, ctx: Context) -> Json:
+    source, _, part = text.rpartition(" ")
+    if part == "symbols" and (source or not await _opens(ctx, part)):
+        return {**await _source(source, ctx), "only": part}
+    return await _source(text, ctx)
+
+
 async def _source_and_focus(text: str, ctx: Context) -> Json:
     """Several words are a focus, after a first that can only be a source."""
     first, *rest = text.split(maxsplit=1) or [""]
@@ -89,7 +96,10 @@ COMMANDS = {
         "/compare [BASE [HEAD]]", "Commits and files not merged yet", "show_merge_diff", _branches
     ),
     "changes": Command(
-        "/changes [SOURCE]", "API, dependencies, migrations, what breaks", "change_map", _source
+        "/changes [SOURCE] [symbols]",
+        "API, dependencies, migrations, what breaks",
+        "change_map",
+        _source_and_part,
     ),
     "diff": Command(
         "/diff [SOURCE] [PATH]", "Every changed file, or one's diff", "list_chunks", _source

@@ -22,6 +22,7 @@ def branched(repo):
         ("/Compare main...feature", "cart.py"),
         ("/check", "ty"),
         ("/changes", "total"),
+        ("/changes main...feature symbols", "total"),
         ("/diff", "+def total(tax):"),
         ("/diff since:2 weeks ago", "+def total(tax):"),
         ("/conflicts", "main"),

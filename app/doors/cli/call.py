@@ -25,6 +25,6 @@ def call(
     if not isinstance(given, dict):
         fail('The arguments must be a JSON object, such as {"max_count": 5}.')
     result = with_runtime(
-        lambda runtime: runtime.registry.call(runtime.owner(), skill, given), root
+        lambda runtime: runtime.registry.call(runtime.owner(), skill, given), root, worded=str
     )
     sys.stdout.buffer.write(to_text(result).removesuffix("\n").encode() + b"\n")

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NoReturn, TypeVar
 
 import typer
 
+from app.agent.wording import for_people
 from app.runtime import Runtime
 from app.settings import load_settings
 from skills.errors import SkillError
@@ -30,18 +31,21 @@ def fail(message: str, code: int = 1) -> NoReturn:
 
 
 @contextmanager
-def failing_clearly() -> Iterator[None]:
+def failing_clearly(worded: Callable[[str], str] = for_people) -> Iterator[None]:
     """An expected failure goes to stderr, with exit code 1."""
     try:
         yield
     except BrokenPipeError:
         raise
     except (SkillError, OSError) as error:
-        fail(str(error))
+        fail(worded(str(error)))
 
 
 def with_runtime(
-    work: Callable[[Runtime], Awaitable[T]], roots: list[Path] | None = None, **options: Any
+    work: Callable[[Runtime], Awaitable[T]],
+    roots: list[Path] | None = None,
+    worded: Callable[[str], str] = for_people,
+    **options: Any,
 ) -> T:
     """Run `work`, failing clearly. `options` go to the `Runtime`."""
 
@@ -49,5 +53,5 @@ def with_runtime(
         async with Runtime(load_settings(), roots=roots or (), **options) as runtime:
             return await work(runtime)
 
-    with failing_clearly():
+    with failing_clearly(worded):
         return asyncio.run(run())
