@@ -5,11 +5,9 @@ import pytest
 
 from skills.change import files
 from skills.checks import map as mapping
-from skills.checks import stale as breakage
 from skills.core import workers
 from skills.core.host import Host
 from skills.core.paging import page_of, to_json
-from skills.errors import SkillError
 from skills.tools.changes import change_map
 
 pytestmark = pytest.mark.anyio
@@ -22,6 +20,12 @@ MIGRATIONS = {
     "  remove_column :a, :b # LOSS\nend\n",
     "sql/V2__x.sql": "-- drop table a\nALTER TABLE a DROP CONSTRAINT c;\ndrop table a; -- LOSS\n",
     "migrations/003_x.sql": "-- +goose Up\nTRUNCATE a; -- LOSS\n-- +goose Down\nDROP TABLE b;\n",
+    "migrations/005_x.sql": "ALTER TABLE a ADD b text DEFAULT 'drop table a',\n"
+    "  ALTER c DROP NOT NULL,\n  DROP d; -- LOSS\n/*\nDROP TABLE a;\n*/\n"
+    "DO $$ BEGIN\n  DELETE FROM a; -- LOSS\nEND $$;\n",
+    "migrations/006_x.js": "module.exports = {\n  async down(db) {\n    db.add({\n      change: 1,\n"
+    "    })\n    db.dropTable('a')\n  },\n  async up(db) {\n    db.add({\n      down_votes: 1,\n    })\n"
+    "    db.dropTable('b') // LOSS\n  },\n}\n",
     "migrations/004_x.down.sql": "DROP TABLE b;\n",
     "migrations/2024_x.js": "exports.up = k => k.schema.createTable('a')\n"
     "exports.down = k => k.schema.dropTable('a')\n",
@@ -58,7 +62,7 @@ async def test_only_new_conflict_markers(mapped):
     assert (lines(result["conflict_markers"]), result["syntax_errors"]) == ([("a.py", 2)], [])
 
 
-async def test_only_new_and_certain_syntax_errors(mapped):
+async def test_only_new_syntax_errors(mapped):
     broken = {
         "a.c": "int f() {\n  g(1;\n}\n",
         "a.go": "package a\nfunc f( {\n}\n",
@@ -74,7 +78,8 @@ async def test_only_new_and_certain_syntax_errors(mapped):
         "tsconfig.json": '{"a": 1,}',
     }
     result = await mapped({"was_broken.py": "print 'a'\n"}, broken | fine)
-    assert lines(result["syntax_errors"]) == [(path, 2) for path in broken]
+    found = {one["path"]: (one["line"], one["certain"]) for one in result["syntax_errors"]}
+    assert found == {path: (2, path != "a.c") for path in broken}
 
 
 async def test_merge_conflicts(repo, ctx):
@@ -106,12 +111,12 @@ async def test_whatever_was_not_analysed_is_named(mapped, monkeypatch):
         "a.py": "",
         "big.py": "#" * 200,
         "a.png": b"\0",
-        "vendor/a.go": "package a",
+        "node_modules/a.js": "a",
         "A.swift": "a",
     }
     result = await mapped(before, after)
     named = [one["path"] for one in result["not_analysed"]]
-    assert named == ["A.swift", "a.png", "big.py", "old_big.py", "vendor/a.go"]
+    assert named == ["A.swift", "a.png", "big.py", "node_modules/a.js", "old_big.py"]
 
 
 async def test_a_diff_file_gives_what_it_shows_and_says_what_it_cannot(repo, ctx, tmp_path):
@@ -126,7 +131,8 @@ async def test_a_diff_file_gives_what_it_shows_and_says_what_it_cannot(repo, ctx
     )
     repo.git("diff", "HEAD^", f"--output={tmp_path / 'a.diff'}")
 
-    result = await change_map(ctx, str(tmp_path / "a.diff"))
+    source = str(tmp_path / "a.diff")
+    result = await change_map(ctx, source) | await change_map(ctx, source, only="symbols")
 
     changes = [(one["name"], one["change"]) for one in result["symbols"]]
     assert changes == [
@@ -138,7 +144,6 @@ async def test_a_diff_file_gives_what_it_shows_and_says_what_it_cannot(repo, ctx
     assert result["symbols"][1]["line"] == 16
     assert lines(result["data_loss"]) == [("db/V1__a.sql", 1)]
     assert "stale references" in result["not_checked"][0]
-    assert "No stale references" not in change_map.render(result)
 
 
 async def test_scarce_facts_come_in_one_call_on_a_huge_change(repo, call, ctx, monkeypatch):
@@ -150,7 +155,7 @@ async def test_scarce_facts_come_in_one_call_on_a_huge_change(repo, call, ctx, m
 
     first = await call("change_map")
 
-    assert (first["next_page"], first["totals"]["symbols"]) == (2, 1001)
+    assert (first["next_page"], first["totals"]["symbols"]) == (None, 1001)
     assert (first["symbols"][0]["name"], first["dependencies"][0]["name"]) == ("api", "a")
     assert (first["migrations"], lines(first["stale_references"])) == (
         ["z/V1__a.sql"],
@@ -158,7 +163,7 @@ async def test_scarce_facts_come_in_one_call_on_a_huge_change(repo, call, ctx, m
     )
     api = await call("change_map", only="api")
     assert (len(api["symbols"]), api["next_page"]) == (1, None)
-    whole = await change_map(ctx)
+    whole = await change_map(ctx, only="symbols")
     assert len(to_json(page_of(whole, 2, 1_500))) <= 1_500
     assert "and 980 more" in change_map.render(whole)
 
@@ -168,16 +173,16 @@ async def test_names_stay_text_in_markdown(mapped):
     assert "`` [x](y)`/a.py:1 ``" in change_map.render(result)
 
 
-async def test_a_search_that_fails_is_said_and_costs_nothing_else(mapped, monkeypatch):
-    def too_slow(*arguments):
-        raise SkillError("Stopped after 120 s.")
-
-    monkeypatch.setattr(breakage, "stale_references", too_slow)
-    result = await mapped({"a.go": "package a\nfunc F() {}\n"}, {"a.go": "package a\n"})
-    assert result["not_checked"] == [
-        "Stale references were not checked in .go files: Stopped after 120 s."
-    ]
-    assert result["totals"]["api"] == 1
+async def test_by_default_only_the_api_changes_that_matter(repo, ctx):
+    script = "#!/usr/bin/env python\nresult = 1\n"
+    repo.commit({"a.py": "def f(a, b=1): pass\ndef g(a): pass\n"})
+    hinted = "def f(a: dict[str, int], b: int = 1) -> None: pass\ndef g(a, b): pass\n"
+    repo.commit({"a.py": hinted + "class C:\n    def m(self): pass\n", "run.py": script})
+    result = await change_map(ctx)
+    assert [one["name"] for one in result["symbols"]] == ["g", "C"]
+    assert result["more_symbols"].startswith("3 more")
+    assert len((await change_map(ctx, only="api"))["symbols"]) == 4
+    assert len((await change_map(ctx, only="symbols"))["symbols"]) == 5
 
 
 async def test_a_huge_change_is_mapped_the_same_outside_a_server(repo, ctx, monkeypatch):

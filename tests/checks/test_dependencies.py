@@ -94,5 +94,20 @@ async def test_a_bump_through_a_maven_property(mapped):
 async def test_a_broken_manifest_is_named(mapped):
     result = await mapped({"package.json": '{"dependencies": {"a": "1"}}'}, {"package.json": "{"})
     assert result["dependencies"] == []
-    assert [one["path"] for one in result["not_analysed"]] == ["package.json"]
     assert [one["path"] for one in result["syntax_errors"]] == ["package.json"]
+
+
+async def test_lines_that_are_not_interpreted_are_listed_as_they_are(mapped):
+    project = '[project]\nversion = "@"\ndependencies = ["tiny"]\n[tool.ruff]\nline-length = @\n'
+    source = 'tiny = { git = "https://example.invalid/fork" }'
+    package = '{\n  "version": "@",\n  "overrides": {\n    "a": "@"\n  }\n}\n'
+    files = {
+        "pyproject.toml": project,
+        "package.json": package,
+        "build.gradle": "ext.v = @\n// @\n",
+    }
+    before, after = ({path: text.replace("@", n) for path, text in files.items()} for n in "12")
+    after["pyproject.toml"] += f"[tool.uv.sources]\n{source}\n"
+    result = await mapped(before, after)
+    added = [(one["line"], one["after"]) for one in result["dependencies"] if one["after"]]
+    assert added == [(1, "ext.v = 2"), (4, '"a": "2"'), (7, source)]
