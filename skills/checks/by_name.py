@@ -35,7 +35,7 @@ _IMPORT = re.compile(r"\s*(from|import|use|using)\b|.*\brequire\(")
 _COMMENT = re.compile(r"\s*(#|//|/?\*|<!--)")
 _COMPOUND = re.compile(r"[a-z\d]_[a-zA-Z]|[a-z][A-Z]|^[A-Z_]")
 """A name that a local variable or a library is unlikely to have as well."""
-_BINDING = re.compile(r"parameter|pattern|declarator|assignment|keyword_argument|pair|for_")
+_BINDING = re.compile(r"parameter|pattern|declarator|assignment|keyword_argument|for_")
 _RUBY_MACRO = re.compile(r"\w*attr|delegate|def_|alias|define_|scope|has_|belongs_|Struct")
 _MOST_GREPPED = 50
 
@@ -93,7 +93,8 @@ async def vanished_names(asked: Question, covered: set[str]) -> list[Finding]:
     imports = {path: words(" ".join(filter(_IMPORT.match, new))) for path, new in added.items()}
     found, by_base = [], set(theirs)
     for symbol, path, line, code, is_import in uses:
-        if path in covered and (path.endswith(".go") or not (symbol.parent or is_import)):
+        is_member = symbol.parent and _COMPOUND.search(symbol.name[1:])
+        if path in covered and not (is_member or is_import):
             continue
         if symbol in by_base:
             who, counts = "the base", code in added.get(path, ())
@@ -216,10 +217,10 @@ def _is_use(name: Node, parent: Node, symbol: Symbol) -> bool:
 
 
 def _is_bound(name: Node, parent: Node) -> bool:
-    """As a parameter, a variable or a key."""
+    """As a parameter or a variable."""
     if name.kind().startswith("type") or name == parent.field("type"):
         return False
-    roles = ("name", "left", "declarator", "pattern", "key")
+    roles = ("name", "left", "declarator", "pattern")
     return parent.kind().endswith("parameters") or any(parent.field(r) == name for r in roles)
 
 

@@ -13,6 +13,7 @@ from typing import cast
 from skills.change.change import Change
 from skills.change.config import CONFIG_FILE, NO_CONFIG, BadConfig, Config, config_of
 from skills.change.files import ChangedFile
+from skills.change.source import Source
 from skills.checks.by_name import defined_twice, vanished_names
 from skills.checks.checkers import CHECKERS
 from skills.checks.checkers.adapter import Checker
@@ -58,6 +59,7 @@ class _Account:
 async def check_change(change: Change, facts: Facts | None = None) -> CheckResult:
     """Runs nothing of the repository's. Give `facts` if they have been read already."""
     source = change.source
+    unmerged, uncommitted = await _in_work_tree(source)
     programs = {
         kind: kind.find(source.repo.work_tree if source.repo else None) for kind in CHECKERS
     }
@@ -65,16 +67,40 @@ async def check_change(change: Change, facts: Facts | None = None) -> CheckResul
         change.host.folder("checks"),
         source.repo and source.repo.key,
         replace(source, name="", label="", repo=None, pull=None),
+        unmerged,
+        uncommitted,
         *_versions(programs.values()),
     )
     with contextlib.suppress(OSError, ValueError):
         return cast(CheckResult, json.loads(stored.read_bytes()) | {"compared": source.label})
     account = await _examine(change, facts, programs)
+    shown = {
+        one["path"] for one in account.findings if "conflict" in one["kind"] and one["certain"]
+    }
+    for path in set(unmerged) - shown:
+        text = "Git still counts it as conflicted. Resolve it, and stage it"
+        account.findings.append(
+            finding(path, 1, "merge-conflict", text, certain=True, symbol="unresolved")
+        )
     result = _result(change, account)
+    if uncommitted and result["verdict"] == "clear":
+        result["headline"] += f" This counts {count(uncommitted, 'file')} not committed yet."
     if not account.failures:
         with contextlib.suppress(OSError), cache_file(stored) as file:
             file.write(json.dumps(result).encode())
     return result
+
+
+async def _in_work_tree(source: Source) -> tuple[list[str], int]:
+    """The files with an unresolved conflict, and how many of a branch's are not committed."""
+    if not (repo := source.repo) or not source.head or source.new == source.head:
+        return [], 0
+    unmerged, differing = await asyncio.gather(
+        repo.git("ls-files", "-uz"),
+        repo.git("diff-tree", "-rz", "--name-only", source.head, source.new),
+    )
+    paths = sorted({entry.partition("\t")[2] for entry in unmerged.fields})
+    return paths, len(differing.fields) if source.base_tip else 0
 
 
 def _versions(programs: Iterable[str | None]) -> Iterator[tuple[Path, int, int]]:
@@ -194,14 +220,10 @@ async def _ask(
 
 
 def _once_each(findings: Iterable[Finding]) -> list[Finding]:
-    """One for each line and name. Where a checker has spoken of a name, its word stands."""
+    """One for each line and name, the certain one if there is one."""
     kept: dict[tuple[str, int, str | None], Finding] = {}
-    spoken = set()
     for one in sorted(findings, key=lambda one: (not one["certain"], one["message"])):
-        if one["certain"]:
-            spoken.add((one["path"], one.get("symbol")))
-        if one["certain"] or (one["path"], one.get("symbol")) not in spoken:
-            kept.setdefault((one["path"], one["line"], one.get("symbol")), one)
+        kept.setdefault((one["path"], one["line"], one.get("symbol")), one)
     return list(kept.values())
 
 

@@ -22,13 +22,12 @@ ANY_VERSION = "*"
 _XML_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _VERSION_LIKE = r"[\^~<>=v ]*\d[^\"]*|\*|latest|(?:workspace|npm|file|link|git\S*|catalog):[^\"]*"
 _NOT_PACKAGES = {"version", "node", "npm", "edition", "rust-version", "resolver", "requires-python"}
-_OTHER_KEYS = (
-    r'(?ms)^([ \t]+)"(?!\w*[dD]ependencies|require|overrides|resolutions|pnpm|repositories|catalog)'
-    r'[^"]*":.*?(?=^\1"|^\})'
+_JSON_SECTIONS = (
+    r'(?ms)^([ \t]+)"(overrides|resolutions|pnpm|repositories|catalogs?)":.*?(?=^\1"|^\})'
 )
-_OTHER_TABLES = (
-    r"(?ms)^\[(?![^\n]*(depend|patch|replace|source|index|build-system|uv\])).*?(?=^\[|\Z)"
-)
+_TOML_SECTIONS = r"(?ms)^\[[^\n]*(depend|patch|replace|sources?\]|index|uv\]).*?(?=^\[|\Z)"
+_WORD = re.compile(r"[\w.@/-]+")
+_MOST_TRIED = 50
 _NO_CONTENT = re.compile(
     r"\s*(#|//|/?\*|<!--|--hash)|[^\w]*$|\s*\S+ ?[:=]? ?[\[{(]$|\s*</?\w+>$|\[.*\]$"
 )
@@ -159,13 +158,13 @@ class Manifest(NamedTuple):
     read: Callable[[str], Pins]
     read_part: Callable[[str], Pins] | None = None
     """For the hunks of a diff file, where `read` needs the whole."""
-    unrelated: str = ""
-    """A pattern for the sections of it that have no bearing on dependencies."""
+    sections: str = r"(?s).+"
+    """A pattern for its parts that bear on dependencies in ways that `read` may not know."""
 
 
 MANIFESTS = (
-    Manifest(r"(package|composer)\.json", _package_json, _lines, _OTHER_KEYS),
-    Manifest(r"(pyproject|Cargo)\.toml", _toml, _lines, _OTHER_TABLES),
+    Manifest(r"(package|composer)\.json", _package_json, _lines, _JSON_SECTIONS),
+    Manifest(r"(pyproject|Cargo)\.toml", _toml, _lines, _TOML_SECTIONS),
     Manifest(
         r"[^/]*\.versions\.toml", lambda text: _table(tomllib.loads(text).get("versions")), _lines
     ),
@@ -191,19 +190,21 @@ def manifest_of(path: str) -> Manifest | None:
 
 
 def changed_dependencies(file: ChangedFile, manifest: Manifest) -> list[Dependency]:
-    """And as it is, each changed line that may bear on them and that these do not account for."""
+    """And as it is, each changed line that may bear on them and that was not interpreted."""
+    read = (file.hunks and manifest.read_part) or manifest.read
     try:
-        changes = _interpreted(file, (file.hunks and manifest.read_part) or manifest.read)
+        changes = _interpreted(file, read)
     except ValueError:
         changes = []
-    names = {part.lower() for one in changes for part in re.findall(r"[\w.@/-]+", one["name"])}
-    versions = {side for one in changes for side in (one["before"], one["after"]) if side}
-    sides = [_bearing(text, manifest) for text in (file.before, file.after)]
-    for own, other, is_new in ((sides[0], sides[1], False), (sides[1], sides[0], True)):
-        for text, line in own.items():
-            parts = set(re.findall(r"[\w.@/-]+", text))
-            if text not in other and not (names & {p.lower() for p in parts} or versions & parts):
-                was, now = (None, text[:200]) if is_new else (text[:200], None)
+    named = {word for one in changes for word in _WORD.findall(one["name"])}
+    old, new = (_bearing(text, manifest) for text in (file.before, file.after))
+    for side, own, other in ((file.before, old, new), (file.after, new, old)):
+        lines = [
+            (n, t) for t, n in own.items() if t not in other and named.isdisjoint(_WORD.findall(t))
+        ]
+        for index, (line, text) in enumerate(lines):
+            if index >= _MOST_TRIED or not _is_read(read, side, line):
+                was, now = (None, text[:200]) if own is new else (text[:200], None)
                 changes.append(
                     {"path": file.path, "name": "", "before": was, "after": now, "line": line}
                 )
@@ -211,15 +212,24 @@ def changed_dependencies(file: ChangedFile, manifest: Manifest) -> list[Dependen
 
 
 def _bearing(text: str, manifest: Manifest) -> dict[str, int]:
-    if manifest.unrelated:
-        own = re.sub(r"(?ms)^([ \t]+)\"(\w*[dD]ependencies)\":.*?(?=^\1\"|^\})", _blank, text)
-        text = re.sub(manifest.unrelated, _blank, own)
-    lines = (re.sub(r"\s+(#|//) .*", "", one).strip(" \t,\\") for one in text.split("\n"))
-    return {line: n for n, line in enumerate(lines, 1) if not _NO_CONTENT.match(line)}
+    """Lines, with their numbers."""
+    found = {}
+    for section in re.finditer(manifest.sections, text):
+        for number, line in enumerate(
+            section[0].split("\n"), text.count("\n", 0, section.start()) + 1
+        ):
+            if not _NO_CONTENT.match(bare := re.split(r"\s(?:#|//) ", line)[0].strip(" \t,\\")):
+                found[bare] = number
+    return found
 
 
-def _blank(found: re.Match[str]) -> str:
-    return "\n" * found[0].count("\n")
+def _is_read(read: Callable[[str], Pins], text: str, line: int) -> bool:
+    """Whether the dependencies would come out otherwise without this line."""
+    lines = text.split("\n")
+    try:
+        return list(read(text)) != list(read("\n".join(lines[: line - 1] + lines[line:])))
+    except ValueError:
+        return False
 
 
 def from_elsewhere(changes: list[Dependency], file: ChangedFile) -> list[Finding]:

@@ -37,6 +37,8 @@ def dependents(
         removed = set(old.split(b"\n")) - set((new or b"").split(b"\n"))
         whole = new is None or any(map(_EVERY_NAME.search, removed))
         gone = _matched(_OFFERS, old) - _matched(_OFFERS, new or b"")
+        if b"TYPE_CHECKING" in (new or b""):  # an import may be left to type checkers
+            gone |= _matched(_OFFERS, b"".join(f + b"\n" for f in old.split(b"\n") if f in removed))
         names |= _matched(_ATTRIBUTE, old) - _matched(_ATTRIBUTE, new or old)
         if whole and old and _stem(path) in _ENTRIES:
             return set(texts)

@@ -80,9 +80,6 @@ def gather(files: Iterable[ChangedFile]) -> Facts:
         if is_migration(file):
             facts.migrations.append(file.path)
             facts.findings += data_loss(file)
-        if file.status == "unmerged":
-            message = "Its conflict is not resolved yet"
-            facts.findings.append(finding(file.path, 1, "conflict-marker", message, certain=True))
         markers = _conflict_markers(file)
         facts.findings += markers + _secrets(file)
         try:

@@ -43,10 +43,9 @@ _ROLLBACK = re.compile(
 )
 _SQL_TURN = re.compile(r"(?im)^--\s*(?:\+\w+\s+|migrate:|!|//@)?(?:(downs?|undo)|ups?)\s*$")
 _STORES = ("TABLE", "SCHEMA", "DATABASE")
-_NO_DATA = [
-    [word]
-    for word in "CONSTRAINT INDEX KEY PRIMARY FOREIGN CHECK DEFAULT NOT IDENTITY EXPRESSION".split()  # noqa: SIM905
-]
+_NO_DATA = re.compile(
+    r"(CONSTRAINT|INDEX|KEY|PRIMARY|FOREIGN|CHECK|DEFAULT|NOT|IDENTITY|EXPRESSION)\b"
+)
 _ROLLBACK_FILE = re.compile(r"[/._]down\.\w+$|(^|/)U[\d._]+__")
 _IGNORED_LINE = re.compile(r"\s*(--|#|//|/?\*|<rollback|reverse_sql\b)")
 
@@ -102,30 +101,20 @@ def _in_sql(text: str) -> Iterator[int]:
     else:
         yield from _in_code(text)
         return
-    said = [
-        "'"
-        if "STRING" in t.token_type.name or t.token_type.name == "IDENTIFIER"
-        else t.text.upper()
-        for t in tokens
-    ]
-    verb = ""
-    for index, (token, word) in enumerate(zip(tokens, said, strict=True)):
-        last, following = said[index - 1] if index else ";", "".join(said[index + 1 : index + 2])
-        verb = (
-            f"{word} {following}"
-            if last == ";"
-            or (word in ("ALTER", "CREATE") and following != "COLUMN" and verb != "ALTER TABLE")
-            else verb
-        )
+    quoted = ("STRING", "IDENTIFIER")
+    said = ["'" if one.token_type.name.endswith(quoted) else one.text.upper() for one in tokens]
+    alters = False
+    for token, last, word, following in zip(
+        tokens, [";", *said], said, [*said[1:], ";"], strict=False
+    ):
+        alters = (alters and word != ";") or (word, following) == ("ALTER", "TABLE")
         if word == "DROP":
-            drops = following in _STORES or (
-                verb == "ALTER TABLE" and following.split()[:1] not in _NO_DATA
-            )
+            drops = following in _STORES or (alters and not _NO_DATA.match(following))
         else:
-            drops = (word, following) == ("DELETE", "FROM") or (word, last) == ("TRUNCATE", ";")
+            drops = (word, following) == ("DELETE", "FROM") or (last, word) == (";", "TRUNCATE")
         backward = next((back for start, back in reversed(turns) if start < token.start), False)
         if drops and not backward:
             yield token.line
-        elif token.token_type.name == "HEREDOC_STRING" and last == "DO" and not backward:
+        elif last == "DO" and "$" in token.text and not backward:
             first = token.line - token.text.count("\n")
-            yield from (first + line - 1 for line in _in_sql(token.text))
+            yield from (first + line - 1 for line in _in_sql(re.sub(r"\$\w*\$", ";", token.text)))

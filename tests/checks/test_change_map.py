@@ -23,9 +23,21 @@ MIGRATIONS = {
     "migrations/005_x.sql": "ALTER TABLE a ADD b text DEFAULT 'drop table a',\n"
     "  ALTER c DROP NOT NULL,\n  DROP d; -- LOSS\n/*\nDROP TABLE a;\n*/\n"
     "DO $$ BEGIN\n  DELETE FROM a; -- LOSS\nEND $$;\n",
-    "migrations/006_x.js": "module.exports = {\n  async down(db) {\n    db.add({\n      change: 1,\n"
-    "    })\n    db.dropTable('a')\n  },\n  async up(db) {\n    db.add({\n      down_votes: 1,\n    })\n"
-    "    db.dropTable('b') // LOSS\n  },\n}\n",
+    "migrations/006_x.js": """module.exports = {
+  async down(db) {
+    db.add({
+      change: 1,
+    })
+    db.dropTable('a')
+  },
+  async up(db) {
+    db.add({
+      down_votes: 1,
+    })
+    db.dropTable('b') // LOSS
+  },
+}
+""",
     "migrations/004_x.down.sql": "DROP TABLE b;\n",
     "migrations/2024_x.js": "exports.up = k => k.schema.createTable('a')\n"
     "exports.down = k => k.schema.dropTable('a')\n",
@@ -116,7 +128,7 @@ async def test_whatever_was_not_analysed_is_named(mapped, monkeypatch):
     }
     result = await mapped(before, after)
     named = [one["path"] for one in result["not_analysed"]]
-    assert named == ["A.swift", "a.png", "big.py", "node_modules/a.js", "old_big.py"]
+    assert named == ["A.swift", "a.png", "big.py", "node_modules/a.js"]
 
 
 async def test_a_diff_file_gives_what_it_shows_and_says_what_it_cannot(repo, ctx, tmp_path):

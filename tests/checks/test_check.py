@@ -189,3 +189,24 @@ def test_the_command_and_its_exit_codes(repo, tmp_path):
     assert run("no-such-branch")[0] == 2
     repo.git("diff", f"--output={tmp_path / 'a.diff'}")
     assert run(str(tmp_path / "a.diff"))[0] == 3
+
+
+async def test_a_branch_means_all_its_commits_and_uncommitted_mends_are_said(repo, ctx):
+    repo.commit({"a.txt": ""})
+    repo.branch("work")
+    repo.commit({"a.py": "from b import c\n", "b.py": ""})
+    repo.commit({"a.txt": "later\n"})
+    repo.write({"b.py": "c = 1\n"})
+    assert found(await check_merge(ctx, "work")) == [("a.py", 1, "stale-reference")]
+    assert (await check_merge(ctx))["headline"].endswith("This counts 1 file not committed yet.")
+
+
+async def test_a_merge_under_way_blocks_with_or_without_markers(repo, ctx):
+    repo.commit({"a.txt": "a\n", "b.txt": "a\n"})
+    repo.git("branch", "work")
+    repo.commit({"a.txt": "b\n", "b.txt": None})
+    repo.git("switch", "-q", "work")
+    repo.commit({"a.txt": "c\n", "b.txt": "c\n"})
+    repo.git("merge", "main", check=False)
+    result = await check_merge(ctx)
+    assert found(result) == [("b.txt", 1, "merge-conflict"), ("a.txt", 1, "conflict-marker")]

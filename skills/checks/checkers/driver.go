@@ -145,18 +145,56 @@ func checkPackage(imports underTest, name string, files []*ast.File) *types.Pack
 	config := types.Config{Importer: imports, Error: func(err error) {
 		found = append(found, err.(types.Error))
 	}}
-	checked, _ := config.Check(name, fset, files, nil)
+	info := &types.Info{Types: map[ast.Expr]types.TypeAndValue{}}
+	checked, _ := config.Check(name, fset, files, info)
+	partly := map[token.Pos]bool{} // where a value may have more members than are known
+	for expr, known := range info.Types {
+		partly[expr.Pos()] = partly[expr.Pos()] || embedsUnknown(known.Type, 0)
+	}
 	for _, file := range files {
 		mayBeImported := foreignNames(imports, file)
+		ast.Inspect(file, func(node ast.Node) bool {
+			if selector, ok := node.(*ast.SelectorExpr); ok {
+				partly[selector.Sel.Pos()] = embedsUnknown(info.TypeOf(selector.X), 0)
+			}
+			return true
+		})
 		for _, err := range found {
-			undefined := strings.TrimPrefix(err.Msg, "undefined: ")
-			if fset.File(err.Pos) == fset.File(file.Pos()) && (undefined == err.Msg || !mayBeImported(undefined)) {
+			name := strings.TrimPrefix(err.Msg, "undefined: ")
+			doubtful := name != err.Msg && mayBeImported(name) ||
+				partly[err.Pos] && !strings.Contains(err.Msg, "arguments in call")
+			if fset.File(err.Pos) == fset.File(file.Pos()) && !doubtful {
 				at := fset.PositionFor(err.Pos, false)
 				report(at.Filename, at.Line, "type", err.Msg)
 			}
 		}
 	}
 	return checked
+}
+
+func embedsUnknown(t types.Type, depth int) bool {
+	if t == nil || depth > 8 {
+		return false
+	}
+	switch t := t.Underlying().(type) {
+	case *types.Basic:
+		return depth > 0 && t.Kind() == types.Invalid
+	case *types.Pointer:
+		return embedsUnknown(t.Elem(), depth+1)
+	case *types.Struct:
+		for i := 0; i < t.NumFields(); i++ {
+			if t.Field(i).Embedded() && embedsUnknown(t.Field(i).Type(), depth+1) {
+				return true
+			}
+		}
+	case *types.Interface:
+		for i := 0; i < t.NumEmbeddeds(); i++ {
+			if embedsUnknown(t.EmbeddedType(i), depth+1) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // foreignNames reports the tree's own packages that are missing, and tells which names an

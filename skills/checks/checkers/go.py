@@ -9,6 +9,7 @@ from pathlib import Path
 
 from skills.checks.checkers.adapter import Checker, Error
 from skills.core.caches import cache_path
+from skills.errors import SkillError
 
 _DRIVER = Path(__file__).with_name("driver.go")
 _OFFLINE = {"GOTOOLCHAIN": "local", "GOPROXY": "off", "GOENV": "off", "CGO_ENABLED": "0"}
@@ -35,6 +36,14 @@ class Go(Checker):
             if path.endswith("go.mod") and (name := re.search(rb'(?m)^module\s+"?([^\s"]+)', text))
         }
         root, version = (await self._go("env", "GOROOT", "GOVERSION")).splitlines()
+        for folder in {f for f in modules.values() if any(path.startswith(f) for path in paths)}:
+            wanted = re.search(rb"(?m)^go 1\.(\d+)", self.texts[f"{folder}go.mod"])
+            if (
+                wanted
+                and (own := re.search(r"go1\.(\d+)", version))
+                and int(own[1]) < int(wanted[1])
+            ):
+                raise SkillError(f"`go` is {version}, and the code needs 1.{int(wanted[1])}.")
         request = {"Goroot": root, "Modules": modules, "Files": sorted(paths)}
         (self.scratch / "request.json").write_text(json.dumps(request))
         said = await self.run(await self._driver(root, version), "request.json")

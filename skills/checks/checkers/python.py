@@ -38,7 +38,10 @@ _EXPECTED = {
     "missing-attribute": r"AttributeError|hasattr",
     **dict.fromkeys(_ARGUMENTS + _TYPES, r"TypeError"),
 }
-_WAIVED = re.compile(r"# *(noqa(?!:)|noqa:.*F821|pylint: *disable=.*(undefined-var|no-name-in))")
+_WAIVED = re.compile(
+    r"# *(noqa(?!:)|noqa:.*F821|type: *ignore.*(-defined|union-attr|import)|pyright: *ignore"
+    r"|pylint: *disable.*(undefined-var|no-name-in|no-member))"
+)
 
 
 class Python(Checker):
@@ -145,7 +148,8 @@ class Python(Checker):
     def _allowed(self, path: str, line: int, rule: str) -> bool:
         """The code reckons with this very failure."""
         text, expected = decode(self.texts[path]), _EXPECTED.get(rule, "")
-        if rule in _NAMES and _WAIVED.search("".join(text.split("\n")[line - 1 : line])):
+        code = "".join(text.split("\n")[line - 1 : line])
+        if rule in _NAMES and _WAIVED.search(code):
             return True
         if not re.search(expected, text):
             return False

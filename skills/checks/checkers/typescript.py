@@ -132,7 +132,10 @@ class TypeScript(Checker):
         error = Error(path, line, "stale-reference", message, "block", "block", names[0])
         if code in _NAME and not _WELL_KNOWN.fullmatch(names[0]):
             level: Level = "" if script else "warn" if self._has_globals(path, options) else "block"
-            return error._replace(new=level, needs="name")
+            shared = script and not _IS_MODULE.search(
+                self.texts[path]
+            )  # scripts share their globals
+            return error._replace(new=level, old="" if shared else "block", needs="name")
         if code in _MODULE:
             return self._missing_module(error, options)
         if code in _EXPORT or (code in _MEMBER and "`typeof import(" in message):
