@@ -14,6 +14,7 @@ from app.doors.github_app.auth import App
 from app.llm.providers import trial
 from app.runtime import Runtime
 from app.settings import SETTINGS_FILE
+from skills.checks.checkers import CHECKERS
 from skills.errors import SkillError
 from skills.git.process import run_git
 from skills.git.refs import current_branch
@@ -48,6 +49,13 @@ async def repository(runtime: Runtime) -> Finding:
 async def storage(runtime: Runtime) -> Finding:
     await runtime.store.spend("doctor", 0)
     return Finding("ok", f"settings in {runtime.settings.home / SETTINGS_FILE}")
+
+
+async def checkers(runtime: Runtime) -> Finding:
+    if missing := [checker for checker in CHECKERS if not checker.find()]:
+        said = (f"{one.language} cannot be checked. {one.install}" for one in missing)
+        return Finding("note", " ".join(said))
+    return Finding("ok", ", ".join(f"{one.program} for {one.language}" for one in CHECKERS))
 
 
 async def model(runtime: Runtime) -> Finding:
@@ -121,7 +129,7 @@ def doctor(
         str | None, typer.Option(metavar="URL", help="Check this tunnel, not the stored one.")
     ] = None,
 ) -> None:
-    """Check git, the model, GitHub and the tunnel, and say how to mend each."""
+    """Check git, the checkers, the model, GitHub and the tunnel, and say how to mend each."""
     if public_url:
         os.environ["PREMERGE_PUBLIC_URL"] = public_url
     if not with_runtime(_report):
@@ -133,6 +141,7 @@ async def _report(runtime: Runtime) -> bool:
         "git": git,
         "repository": repository,
         "storage": storage,
+        "checkers": checkers,
         "model": model,
         "GitHub": github,
         "App": github_app,
