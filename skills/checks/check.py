@@ -97,7 +97,7 @@ async def _in_work_tree(source: Source) -> tuple[list[str], int]:
         return [], 0
     unmerged, differing = await asyncio.gather(
         repo.git("ls-files", "-uz"),
-        repo.git("diff-tree", "-rz", "--name-only", source.head, source.new),
+        repo.git("diff-tree", "-r", "-z", "--name-only", source.head, source.new),
     )
     paths = sorted({entry.partition("\t")[2] for entry in unmerged.fields})
     return paths, len(differing.fields) if source.base_tip else 0

@@ -7,9 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
-
 from skills.change.files import ChangedFile
 from skills.checks.results import Dependency, Finding, dependency_change, finding
 from skills.core.secrets import mask
@@ -34,6 +31,8 @@ _NO_CONTENT = re.compile(
 
 
 def _requirement(text: str) -> Pins:
+    from packaging.requirements import InvalidRequirement, Requirement
+
     try:
         found = Requirement(text.strip())
     except InvalidRequirement:
@@ -261,6 +260,8 @@ def _by_name(
     read: Callable[[str], Pins], text: str, path: str
 ) -> dict[str, dict[str, tuple[str, str]]]:
     """A name may be listed in several groups. Spacing does not count, nor Python's spellings."""
+    from packaging.utils import canonicalize_name
+
     python = path.endswith(("pyproject.toml", ".txt", ".in"))
     found: defaultdict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
     for name, version in read(text) if text.strip() else ():

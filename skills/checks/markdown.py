@@ -108,7 +108,7 @@ def render(result: ChangeMap) -> str:
         ),
         _section("Public symbols", [s for s in symbols if s["public"]], _symbol, MOST_SYMBOLS),
         _section("Private and test symbols", [s for s in symbols if not s["public"]], _symbol),
-        prose(result.get("more_symbols", "")),
+        "`/changes symbols` lists every symbol." if "more_symbols" in result else "",
         _section("Not checked", result["not_checked"], prose),
     )
 
@@ -118,7 +118,7 @@ def _section(
     entries: Sequence[T] | None,
     show: Callable[[T], str],
     most: int = MOST_LINES,
-    rest: str = "`change_map`",
+    rest: str = "`premerge call change_map`",
 ) -> str:
     if not entries:
         return ""
