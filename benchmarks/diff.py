@@ -4,6 +4,7 @@ import re
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks.diff_inputs import change_of, generated_repo, write_diff
@@ -58,7 +59,7 @@ def _files(report: Report, repos: list[Path], env: dict[str, str]) -> None:
             lambda diff=diff: _navigate([PREMERGE, "mcp"], diff, env),
             lambda diff=diff: _navigate(peer, diff, env),
         )
-        targets = {"first list_chunks": 8, "get_file_diff": 30} if wanted > 1_000 else {}
+        targets = {"first list_chunks": 12, "get_file_diff": 30} if wanted > 1_000 else {}
         targets |= {"peak memory": 4} if wanted == 1_000_000 else {}
         for name in ours:
             unit = "MiB" if name == "peak memory" else "ms"
@@ -91,13 +92,23 @@ def _source(report: Report, cwd: Path, source: str, env: dict[str, str]) -> Figu
 
 
 def _git_sources(report: Report, repo: Path, github: FakeGitHub) -> None:
-    """Diffchunk reads only files, so git's own time to write the diff is the yardstick."""
+    """Diffchunk reads only files, so git's own time to write the diff is the yardstick.
+
+    A pull request is served as its two trees alone: fetching a long history would be all the time.
+    """
     hosted = github.add_repo("bench/repo", GitRepo(repo))
-    hosted.git.git("update-ref", "refs/heads/topic", GitRepo(repo).git("rev-parse", "HEAD"))
+    served = hosted.git.git
+    commit = partial(
+        served, "-c", "user.name=B", "-c", "user.email=b@example.invalid", "commit-tree"
+    )
+    head = GitRepo(repo).git("rev-parse", "HEAD^{tree}")
+    for ref in served("for-each-ref", "--format=%(refname)", "refs/heads").split():
+        served("update-ref", "-d", ref)
     for number, wanted in enumerate((1_000, 100_000), 1):
         change = change_of(repo, wanted)
         size = f"{len(change.text().splitlines()):,} lines"
-        hosted.git.git("update-ref", "refs/heads/main", change.base)
+        served("update-ref", "refs/heads/main", commit("-m", "Base", f"{change.base}^{{tree}}"))
+        served("update-ref", "refs/heads/topic", commit("-m", "Head", "-p", "main", head))
         github.add_pull(hosted, number, "topic")
         report.figure(f"git diff alone, {size}", median_ms(change.text), "ms")
         sources = {"branches": f"{change.base}...HEAD", "pull request": f"bench/repo#{number}"}

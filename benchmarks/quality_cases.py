@@ -103,7 +103,8 @@ def _edits(repo: GitRepo, old: str, new: str, *paths: str) -> dict[str, list[Edi
     for name, *numbers in re.findall(pattern, diff):
         path = name or path
         aside = (is_test, is_prose, is_generated, is_installed)
-        if not name and language_of(path) and not any(test(path) for test in aside):
+        is_code = (language := language_of(path)) and language.forms
+        if not name and is_code and not any(test(path) for test in aside):
             found[path].append(Edit(*(int(number or 1) for number in numbers)))
     return found
 

@@ -15,11 +15,11 @@ _REJECTED_SHOWN = 10
 
 def render(result: Review, findings: Sequence[ReportedFinding] | None = None) -> str:
     """With `findings`, only those are written out: the others are shown elsewhere."""
-    blocks = [f"**{plain(result['headline'])}**", f"Compared: {plain(result['compared'])}"]
+    blocks = [f"**{_prose(result['headline'])}**", f"Compared: {plain(result['compared'])}"]
     blocks += _findings(result["findings"] if findings is None else findings)
     if rows := not_read(result, code):
         blocks.append("\n- ".join(["### Not read", *rows]))
-    return paragraphs(*blocks, *map(plain, remarks(result)))
+    return paragraphs(*blocks, *map(_prose, remarks(result)))
 
 
 def comment(finding: ReportedFinding) -> str:

@@ -41,8 +41,8 @@ Then reply with JSON only: {{"verdicts": [...]}}. One for each finding, with:
 "verdict": "confirmed" if the change brings in this fault, "rejected" if the code shows otherwise \
 or it is a matter of taste, else "unsure"
 "reason": the evidence in a sentence or two, with path:line
-To correct a finding, add any of "severity", "title", "body" and "suggestion", or the "path" and \
-exact "quote" of the lines to mend, which may be unchanged code."""
+To correct a finding, or to state a confirmed suspicion as fact, add any of "severity", "title", \
+"body" and "suggestion", or the "path" and exact "quote" of the lines to mend, changed or not."""
 
 
 def _object(**properties: Json) -> Json:

@@ -34,11 +34,8 @@ from skills.review.suggestions import suggested
 from skills.review.tree import Tree
 from skills.review.verifying import Judged, Verifier
 
-_WITHOUT_MODEL = (
-    "For a model to read the code, run `premerge model`. "
-    "An agent can read it itself, with list_chunks and get_chunk. "
-    "For a gate that needs no model, use `premerge check`."
-)
+_WITHOUT_MODEL = "`premerge model` sets a model up. `premerge check` is a gate that needs none."
+_FOR_AN_AGENT = "You can read the change yourself, with list_chunks and get_chunk."
 _MOST_WIDENED = 1000
 _LARGEST_WIDENED = 500_000
 _MOST_PLANS = 3
@@ -74,7 +71,7 @@ async def review(
     if model is None:
         work = await _checked(ctx, change)
         work.coverage.skip_all(work.diff)
-        work.notes.append(_WITHOUT_MODEL)
+        work.notes.append(_WITHOUT_MODEL if ctx.session is None else _FOR_AN_AGENT)
         return await _result(ctx, work, None)
     # A reply was written in sight of other files, so it is for callers who may read those.
     scope = (ctx.workspace.is_owner, source.repo.name if source.repo else None, model.identity)
@@ -98,7 +95,10 @@ async def _checked(ctx: Context, change: Change) -> _Review:
     (change_map, check), diff = await asyncio.gather(map_and_check(change), change.diff())
     diff = await _less_excluded(change.source, diff)
     coverage = await in_thread(Coverage, diff, await change.unread())
-    findings, notes = list(check_findings(check)), [*check["not_checked"]]
+    findings, notes = (
+        list(check_findings(check)),
+        [f"Not checked: {text}" for text in check["not_checked"]],
+    )
     return _Review(change, diff, change_map, coverage, findings, notes)
 
 
