@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -93,13 +94,16 @@ def _tokens(text: str) -> int:
 
 
 def _start(report: Report, commands: list[list[str]], repo: Path) -> None:
-    times: list[list[float]] = [[], []]
+    starts, logs = ([list[float](), list[float]()] for _ in range(2))
     for _ in range(7):
-        for command, taken in zip(commands, times, strict=True):
+        for command, start, log in zip(commands, starts, logs, strict=True):
             started = time.perf_counter()
-            with GitClient(command, repo):
-                taken.append((time.perf_counter() - started) * 1000)
-    report.versus("start to tools/list", *map(statistics.median, times), "ms", at_least=1 / 1.1)
+            with GitClient(command, repo) as client:
+                start.append((time.perf_counter() - started) * 1000)
+                time.sleep(0.5)  # a model answers no sooner
+                log.append(median_ms(partial(client.text, "git_log", max_count=10), 1))
+    report.versus("start to tools/list", *map(statistics.median, starts), "ms", at_least=1 / 1.1)
+    report.versus("first log in a process", *map(statistics.median, logs), "ms", at_least=1.5)
 
 
 def _history(report: Report, repo: GitRepo, ours: GitClient, peer: GitClient) -> None:
@@ -111,11 +115,6 @@ def _history(report: Report, repo: GitRepo, ours: GitClient, peer: GitClient) ->
         repo.git(*IDENTITY, "commit", "--quiet", "--allow-empty", "--no-verify", "-m", "Round")
 
     versus("status", _in_turns(lambda: ours.text("git_status"), lambda: peer.text("git_status")))
-    first = (
-        median_ms(lambda s=server: s.text("git_log", max_count=10), 1) for server in (ours, peer)
-    )
-    # No target: the peer gives no total, and so does not walk the history.
-    report.versus(f"{repo.path.name}: first log of 10, with a count of all commits", *first, "ms")
     for count in (10, 1000):
         logs = (
             lambda count=count: ours.pages("git_log", max_count=count),

@@ -1,6 +1,5 @@
 """Commits and branches, as lists."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from itertools import islice
 from typing import Any, NotRequired, TypedDict, TypeVar
@@ -13,7 +12,6 @@ from skills.git.refs import is_shallow
 from skills.git.repo import Repo
 
 T = TypeVar("T")
-MAX_COUNTED = 1_000
 _LOG = ("log", "--root", "--use-mailmap", "--no-follow", "--no-textconv", "--no-ext-diff")
 _GIVEN = ("--no-walk=unsorted", "--stdin", "--")
 
@@ -70,13 +68,13 @@ def one_line(commit: Commit) -> str:
 
 
 async def newest_commits(
-    repo: Repo, limit: int, walk: Sequence[str], filters: Sequence[str], *, full: bool
+    repo: Repo, limit: int, bound: int, walk: Sequence[str], filters: Sequence[str], *, full: bool
 ) -> tuple[list[Commit], int]:
-    """The newest commits, and how many there are: one more than the bound if it is passed."""
-    bound, stdin = max(limit, MAX_COUNTED) + 1, None
-    if len(walk) == 2 and not filters:
-        listing = list_commits(repo, f"-{limit}", *walk, full=full)
-        return await asyncio.gather(listing, count_commits(repo, f"-{bound}", *walk))
+    """The newest commits, and how many there are: one more than `bound` if it is passed."""
+    bound, stdin = bound + 1, None
+    if not (full or filters or "--follow" in walk):  # quick enough to list all that are counted
+        commits = await list_commits(repo, f"-{bound}", *walk)
+        return commits[:limit], len(commits)
     if "--follow" in walk:  # filtered afterwards, as git misses a rename in a commit that it skips
         early = [f for f in filters if f.startswith("--since")] if filters else [f"-{bound}"]
         stdin, names = await _followed(repo, [*early, *walk])

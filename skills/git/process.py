@@ -237,5 +237,8 @@ def nul_list(paths: Iterable[str]) -> bytes:
 def said(*outputs: Output) -> str:
     """All that git printed, without its hints and redrawn progress lines."""
     parts = (part for output in outputs for part in (output.stderr, redact(output.text)))
-    lines = (line.rstrip().rpartition("\r")[2] for line in "\n".join(parts).split("\n"))
+    lines = (
+        line.rstrip().rpartition("\r")[2].removeprefix("\x1b[K")
+        for line in "\n".join(parts).split("\n")
+    )
     return "\n".join(line for line in lines if line and not line.startswith("hint:"))

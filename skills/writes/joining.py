@@ -23,7 +23,7 @@ from skills.writes.archive import is_folder
 from skills.writes.journal import SAVED_FIRST, Write, saved_first
 from skills.writes.plans import Planner, plan_checkout, touched
 from skills.writes.staging import refuse_markers
-from skills.writes.writing import commit_listing, listing, some, wait_for_index
+from skills.writes.writing import commit_listing, listing, some, stamp, wait_for_index
 
 Action = Literal["continue", "abort"]
 OFF = ("false", "no", "off", "0")
@@ -136,8 +136,16 @@ async def _plan_action(ctx: Context, repo: Repo, action: Action) -> tuple[Step, 
             raise SkillError(f"Still in conflict: {some(status.conflicted)}. {way_out(verb)}")
         await refuse_markers(repo, staged=[entry for entry in status.entries if entry.staged])
         unstaged = [e.path for e in status.entries if e.unstaged and not e.is_submodule]
-        if unstaged and verb == "rebase":
-            raise SkillError(f"First git_add, or git_restore, the changes to {some(unstaged)}.")
+        if verb == "merge" and unstaged:  # other work may have been there before the merge
+            begun = (repo.git_dir / "MERGE_HEAD").stat().st_mtime_ns
+            merged = {entry.path for entry in status.entries if entry.staged}
+            times = ((path, stamp(repo.path / path)) for path in unstaged)
+            unstaged = [path for path, at in times if path in merged or (at and at[2] > begun)]
+        if unstaged and verb in ("rebase", "merge"):
+            raise SkillError(
+                f"The commit would lack the changes to {some(unstaged)}. "
+                "First git_add or git_restore them."
+            )
         if not status.entries and verb != "merge" and not (repo.git_dir / "rebase-merge").exists():
             option = "skip"  # the resolution left nothing to commit
     target = start if action == "abort" and start else status.head

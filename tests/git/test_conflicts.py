@@ -192,3 +192,13 @@ async def test_a_cherry_pick_is_seen_and_undone(repo, call, refs):
     assert (await call("check_conflicts"))["in_progress"] == "cherry-pick"
     await call("resolve_conflict", path="a.txt", take="mine")
     assert "in_progress" not in await call("git_merge", action="continue")
+
+
+async def test_a_mend_made_meanwhile_is_not_left_behind(repo, call, clash):
+    await clash({"f": "1\n", "caller": "1"}, {"f": "m\n"}, {"f": "t\n"})
+    await call("resolve_conflict", path="f", take="both")
+    await call("write_file", path="caller", content="mended")
+    with pytest.raises(SkillError, match="would lack the changes to caller"):
+        await call("git_merge", action="continue")
+    await call("git_add", path="caller")
+    assert "\x1b" not in (await call("git_merge", action="continue"))["output"]

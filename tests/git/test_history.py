@@ -1,7 +1,6 @@
 import pytest
 
 from skills.errors import SkillError
-from skills.git import history
 from skills.tools.git import reading
 
 pytestmark = pytest.mark.anyio
@@ -58,8 +57,7 @@ async def test_bodies_and_mailmap(call, titles):
 
 @pytest.mark.parametrize("narrowed", [{}, {"path": "new.txt"}, {"author": "Ann Lee"}])
 async def test_counting_stops_at_its_bound(call, titles, monkeypatch, narrowed):
-    for module in (history, reading):
-        monkeypatch.setattr(module, "MAX_COUNTED", 2)
+    monkeypatch.setattr(reading, "COUNTED_IF_NARROWED" if narrowed else "COUNTED", 2)
     result = await call("git_log", max_count=1, **narrowed)
     assert (result["total"], result["total_is_minimum"]) == (2, True)
     assert "of more than 2" in result["note"]

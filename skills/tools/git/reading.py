@@ -14,7 +14,6 @@ from skills.git import refs
 from skills.git.base import NoBase, default_base
 from skills.git.dates import for_git, parse_moment
 from skills.git.history import (
-    MAX_COUNTED,
     Commit,
     Memo,
     UnmergedBranch,
@@ -35,6 +34,8 @@ from skills.registry import skill
 
 MAX_COMMITS = 10_000
 MAX_TAGS = 50
+COUNTED, COUNTED_IF_NARROWED = 100, 1_000
+"""How far `total` goes. Few want the length of a whole history, and counting it is slow."""
 
 
 class Branches(TypedDict):
@@ -145,14 +146,15 @@ async def git_log(
             walk = ["--follow", *walk, limits[0]]
         else:
             walk += limits
+    bound = max(max_count, COUNTED if walk == [tip, "--"] and not filters else COUNTED_IF_NARROWED)
     commits, total = await ctx.host.shared(Memo).get(
         repo,
         ("log", max_count, full, *filters, *walk),
-        lambda: newest_commits(repo, max_count, walk, filters, full=full),
+        lambda: newest_commits(repo, max_count, bound, walk, filters, full=full),
     )
     if not total and path and not await count_commits(repo, "-1", tip, "--", *limits):
         await require_known(ctx, repo, path, tip)
-    counted = min(total, max(max_count, MAX_COUNTED))
+    counted = min(total, bound)
     if total > counted:
         result["total_is_minimum"] = True
     if total > len(commits):
