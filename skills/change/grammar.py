@@ -23,6 +23,7 @@ from skills.git import refs
 from skills.git.base import compare
 from skills.git.refs import find_commits
 from skills.git.repo import Repo
+from skills.github.remotes import home_slug
 from skills.workspace import SLUG
 
 _PULL = re.compile(rf"({SLUG.pattern})#(\d{{1,9}})", re.ASCII)
@@ -89,7 +90,20 @@ async def _resolve(ctx: Context, text: str, repo_path: str | None) -> Source:
         return await since(ctx, repo, text.removeprefix("since:").strip())
     if ends := refs.split_range(text):
         return branches(ctx, repo, await compare(repo, ends[0], ends[2]))
+    if re.fullmatch(r"#\d{1,9}", text):
+        return await pull_request(ctx, await home_slug(ctx.github, repo), int(text[1:]))
+    if await _is_branch(repo, text) and (pair := await compare(repo, None, text)).ahead:
+        return branches(ctx, repo, pair)
     return await one_commit(ctx, repo, text)
+
+
+async def _is_branch(repo: Repo, name: str) -> bool:
+    full = (f"refs/{kind}/{name}" for kind in ("heads", "remotes"))
+    return (
+        name != "HEAD"
+        and not re.search(r"[~^:]|@\{", name)
+        and any(await find_commits(repo, *full))
+    )
 
 
 async def _work_tree_or_index(ctx: Context, repo: Repo, name: str) -> Source:
