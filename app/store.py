@@ -3,6 +3,7 @@
 import re
 import time
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 
 import sqlalchemy as sql
@@ -33,10 +34,20 @@ DATABASE_FAILURES = (sql.exc.SQLAlchemyError, OSError)
 
 def database_url(settings: Settings) -> str:
     if url := reveal(settings.database_url):
-        return re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", url)
+        url = re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", url)
+        if url.startswith("postgresql+psycopg:") and not find_spec("psycopg"):
+            raise SkillError(
+                "PREMERGE_DATABASE_URL names Postgres, whose driver is not installed. Install "
+                "premerge with its `postgres` extra: in a clone, pip install '.[postgres]'."
+            )
+        return url
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     file = settings.home / "premerge.sqlite"
     return sql.URL.create("sqlite", database=str(file)).render_as_string()
+
+
+class StoreError(SkillError):
+    pass
 
 
 class _Duplicate(SkillError):
@@ -84,7 +95,7 @@ class Store:
             raise _Duplicate from None
         except DATABASE_FAILURES as error:
             cause = database_fault(error)
-            raise SkillError(
+            raise StoreError(
                 f"The store could not be written, so nothing was changed: {cause}"
             ) from None
 

@@ -11,13 +11,15 @@ from urllib.parse import urlsplit
 
 from benchmarks.harness import Report, median_ms
 from tests.github_app.fake import AppGitHub, credentials, signed
-from tests.github_app.scene import PULL, Scene, eventually, reviewer
+from tests.github_app.scene import Scene, eventually, reviewer
 from tests.support.model_server import ModelServer
 from tests.support.repos import GitRepo
 from tests.support.serving import Server
 
 REVIEWS_AT_ONCE = 4
 THREADS = range(10, 110)
+PULLS = range(200, 200 + REVIEWS_AT_ONCE)
+"""One pull request gets one review at a time."""
 LOADS = {"25 a second": (750, 1, 0.04), "bursts of 20": (600, 20, 1.0)}
 """Deliveries in all, how many at the same moment, and the seconds between those moments."""
 
@@ -29,6 +31,8 @@ def run(report: Report) -> None:
         scene.push(_changes(report))
         for number in THREADS:
             github.add_issue(scene.hosted, number)
+        for number in PULLS:
+            github.add_pull(scene.hosted, number, scene.head, base="release")
         model.otherwise = lambda body: time.sleep(0.05) or reviewer()(body)
         env = github.env | model.env | credentials() | {"PREMERGE_REVIEW_BUDGET": "0"}
         with Server(report.scratch / "serve.log", cwd=work.path, env=env) as server:
@@ -76,14 +80,14 @@ def _busy(report: Report, scene: Scene, server: Server, name: str, load: tuple) 
     rest = {"installation": {"id": 2}, "padding": "x" * 12_000}
     mentions = (scene.comment("@premerge /help", THREADS[n % 100]) for n in range(count))
     deliveries = [signed(event, payload | rest) for event, payload in mentions]
-    expected, reviews = _replies(scene) + count, len(scene.reviews)
+    expected, reviews = _replies(scene) + count, _reviews(scene)
     stop = threading.Event()
     # In a process of its own, or the fake GitHub's share of this one's GIL would be timed.
     sender = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     with sender, ThreadPoolExecutor(1) as background:
         reviewing = background.submit(_keep_reviewing, scene, server, name, stop)
         try:
-            eventually(lambda: len(scene.reviews) > reviews, seconds=120)
+            eventually(lambda: _reviews(scene) > reviews, seconds=120)
             times = sender.submit(_send, server.url, deliveries, together, gap).result()
         finally:
             stop.set()
@@ -98,13 +102,17 @@ def _replies(scene: Scene) -> int:
     return sum(len(scene.replies(number)) for number in THREADS)
 
 
+def _reviews(scene: Scene) -> int:
+    return sum(content == "+1" for _, content in scene.github.reactions)
+
+
 def _keep_reviewing(scene: Scene, server: Server, name: str, stop: threading.Event) -> None:
     """Each has a focus of its own, so that none comes from the cache."""
-    for asked in itertools.count(len(scene.reviews)):
-        while asked - len(scene.reviews) > REVIEWS_AT_ONCE:
+    for asked in itertools.count(_reviews(scene)):
+        while asked - _reviews(scene) > REVIEWS_AT_ONCE:
             if stop.wait(0.05):
                 return
-        mention = scene.comment(f"@premerge review {name} {asked}", PULL)
+        mention = scene.comment(f"@premerge review {name} {asked}", PULLS[asked % len(PULLS)])
         server.anonymous.post("/api/webhook", **signed(*mention)).raise_for_status()
 
 

@@ -1,4 +1,4 @@
-"""Telling which runners have died. DBOS does not: it recovers only the ids that it is given."""
+"""Telling which runners have died."""
 
 import secrets
 import time

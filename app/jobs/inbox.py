@@ -1,4 +1,4 @@
-"""Deliveries that were acknowledged, until a runner has made workflows of them."""
+"""Deliveries that were acknowledged, until a runner has put them in the queue."""
 
 import asyncio
 import secrets

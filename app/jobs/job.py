@@ -67,6 +67,10 @@ class Job(BaseModel, frozen=True):
     """The branch that moved, or the commit that a merge queue builds on."""
 
     @property
+    def is_check(self) -> bool:
+        return self.kind in CHECKS
+
+    @property
     def source(self) -> str:
         return f"{self.repo}#{self.number}"
 

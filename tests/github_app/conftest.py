@@ -1,5 +1,3 @@
-import contextlib
-import itertools
 import re
 import uuid
 
@@ -10,8 +8,9 @@ from app import store
 from app.doors.github_app.auth import App
 from app.doors.github_app.pull import report
 from app.doors.github_app.steps import Steps
-from app.jobs.job import Later, jobs_of
+from app.jobs.job import jobs_of
 from app.jobs.leases import Leases
+from app.jobs.queue import Entry
 from app.runtime import Runtime
 from app.settings import load_settings
 from tests.github_app.contract import Contract
@@ -36,7 +35,7 @@ def scene(github, repo):
 
 
 @pytest.fixture
-def deliver(github, model, scene, serve, monkeypatch):
+def deliver(github, model, scene, serve, monkeypatch, caplog):
     """`deliver((event, payload))` returns once its job is done.
 
     As a peer test it goes through a real server. Otherwise, for speed, the steps run here.
@@ -52,6 +51,7 @@ def deliver(github, model, scene, serve, monkeypatch):
     ):
         steps = Steps(runtime, App(runtime), Leases(store.jobs_url(runtime.settings)))
         yield lambda sent: portal.call(_run, steps, *sent)
+    assert [r.message for r in caplog.get_records("call") if r.levelname == "ERROR"] == []
 
 
 def _through(server, sent):
@@ -63,9 +63,8 @@ def _through(server, sent):
 
 
 async def _run(steps, event, payload):
-    for job in jobs_of(event, str(uuid.uuid4()), payload):
-        task = await steps.admit(job)
-        for tries in itertools.count() if task else ():
-            with contextlib.suppress(Later):
-                await steps.post(job, await steps.answer(job, task, tries))
-                break
+    """With no pause between the tries of a step."""
+    for entry in map(Entry.of, jobs_of(event, str(uuid.uuid4()), payload)):
+        while entry.step != "done":
+            assert entry.waited < 600, "it keeps failing"
+            entry = await steps.advance(entry)

@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from skills.github.client import GitHubError
 from tests.github_app.fake import BOT, refused
 from tests.github_app.scene import AFTER, BEFORE, PULL, finding, is_reading, reviewer
 from tests.support.http import Response
@@ -160,9 +159,6 @@ def test_too_quickly_is_no_reason_to_give_up_the_inline_comments(ask, scene, git
     if github.contract:
         pytest.skip("a real server would wait for a minute")
     github.tamper(REVIEWS, refused("was submitted too quickly"))
-    with pytest.raises(GitHubError) as caught:
-        ask()
-    assert caught.value.retry_after and scene.reviews == scene.replies(PULL) == []
     ask()
     assert len(scene.inline) == 1
 

@@ -1,7 +1,6 @@
 """A real server: what it accepts, and what becomes of it."""
 
 import sqlite3
-import subprocess
 import sys
 import threading
 import time
@@ -9,7 +8,9 @@ import time
 import psutil
 import pytest
 
-from app.settings import store_settings
+from app.settings import load_settings, store_settings
+from app.store import database_url
+from skills.errors import SkillError
 from tests.github_app.fake import credentials, signed
 from tests.github_app.scene import eventually
 from tests.support.http import Response
@@ -21,9 +22,10 @@ def post(server, *delivery, **options):
     return server.anonymous.post("/api/webhook", **signed(*delivery, **options))
 
 
-def test_a_server_does_not_import_dbos():
-    code = "import sys, app.doors.server; assert 'dbos' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_postgres_without_its_driver_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    with pytest.raises(SkillError, match=r"\[postgres\]"):
+        database_url(load_settings(database_url="postgres://127.0.0.1/none"))
 
 
 def test_intake_from_no_app_to_a_whole_one_without_restart(scene, serve, home):
@@ -124,13 +126,13 @@ def test_a_dead_runner_is_replaced_and_old_records_are_pruned(scene, serve, home
     jobs = sqlite3.connect(home / "premerge-jobs.sqlite", isolation_level=None)
 
     def finished():
-        done = "SELECT workflow_uuid FROM workflow_status WHERE status = 'SUCCESS'"
+        done = "SELECT id FROM premerge_jobs_v2 WHERE step = 'done'"
         return {row[0] for row in jobs.execute(done)}
 
-    eventually(lambda: scene.replies() and len(finished()) == 2)
-    jobs.execute("UPDATE workflow_status SET completed_at = completed_at - 9 * 86400000")
+    eventually(lambda: scene.replies() and finished())
+    jobs.execute("UPDATE premerge_jobs_v2 SET due = due - 9 * 86400")
     (runner,) = psutil.Process(server.process.pid).children()
     runner.kill()
     post(server, *scene.comment("@premerge /help"), "new")
-    eventually(lambda: finished() == {"admit-new", "answer-new"})
+    eventually(lambda: finished() == {"new"})
     jobs.close()

@@ -16,6 +16,7 @@ from app.doors.cli.listening import listen
 from app.doors.copilot.routes import DRAIN_SECONDS
 from app.runtime import Runtime
 from app.settings import load_settings
+from app.store import database_url
 
 
 def serve(
@@ -32,6 +33,7 @@ def serve(
         fail("On Windows, premerge serves with one worker. Leave out --workers.")
     with failing_clearly():
         runtime = Runtime(load_settings(public_url=public_url), roots=root or ())
+        database_url(runtime.settings)  # a driver that is missing shows here
         listener = listen(host, port)
         typer.echo(_banner(runtime, host, listener.getsockname()[1]))
     _allow_open_files()

@@ -12,7 +12,7 @@ from app.doors.github_app.posts import NAME, Conversation, will_pass
 from app.doors.github_app.pull.faults import digest
 from app.doors.github_app.pull.history import SUMMARY, Ignore
 from app.doors.github_app.thread import Thread
-from app.jobs.job import CHECKS, LOOKS, Job
+from app.jobs.job import LOOKS, Job
 from app.store import Store
 from skills.change.config import CONFIG_FILE, NO_CONFIG, BadConfig, Config, parse_config
 from skills.core.workers import in_thread
@@ -52,7 +52,7 @@ async def request_of(app: App, job: Job) -> str | None:
 
 async def admit(thread: Thread, request: str, store: Store) -> Task | None:
     job, place = thread.job, thread.place
-    if job.kind in CHECKS:
+    if job.is_check:
         return Task(request="")
     if job.kind in LOOKS:
         return await _look(place, job)

@@ -5,6 +5,7 @@ import logging
 from contextlib import aclosing
 
 from pydantic import BaseModel
+from sqlalchemy.exc import SQLAlchemyError
 
 from app.agent import slash
 from app.agent.events import Activity, Failure, Question, Text
@@ -18,10 +19,9 @@ from app.doors.github_app.pull.history import History, Ignore
 from app.doors.github_app.pull.remarks import Remark
 from app.doors.github_app.suggestions import vetted
 from app.doors.github_app.thread import Thread
-from app.jobs.job import CHECKS, LOOKS, Later
+from app.jobs.job import CHECKS, LOOKS, Job, Later
 from app.jobs.leases import LeaseLost
 from app.runtime import Runtime
-from app.store import DATABASE_FAILURES
 from skills.context import Context
 from skills.core.markdown import paragraphs, plain
 from skills.core.secrets import redact
@@ -54,6 +54,14 @@ class Answer(BaseModel, frozen=True):
     """Only in the jobs of the first release."""
 
 
+def lane_of(job: Job, task: Task) -> str:
+    """Jobs that would only wait for each other's lease wait in the queue, and take no place."""
+    if job.is_check:
+        return f"{job.source} check {job.base}"
+    reviews = job.is_pull and understood(task.request, job.repo, job.number)[0] == "/review"
+    return job.source if reviews or job.kind in LOOKS else ""
+
+
 async def answer(runtime: Runtime, thread: Thread, task: Task, tries: int = 0) -> Answer:
     """A failure is the answer, unless it may pass. `tries` counts the earlier `Later`s."""
     job, problem = thread.job, task.problem
@@ -71,7 +79,7 @@ async def answer(runtime: Runtime, thread: Thread, task: Task, tries: int = 0) -
         problem = str(error)
     except TimeoutError:
         problem = f"It was stopped after {_LONGEST_SECONDS // 60} minutes."
-    except (Later, *DATABASE_FAILURES):
+    except (Later, SQLAlchemyError):
         raise
     except Exception:
         log.exception("job crashed", extra={"delivery": job.delivery})
@@ -84,7 +92,7 @@ async def answer(runtime: Runtime, thread: Thread, task: Task, tries: int = 0) -
 
 async def _answer(runtime: Runtime, thread: Thread, request: str, pause: float | None) -> str:
     job, token = thread.job, thread.place.github.token or ""
-    if job.kind in CHECKS:
+    if job.is_check:
         await checking.check(runtime.commenter(token, job.repo), thread)
         return ""
     ctx = runtime.commenter(
@@ -108,6 +116,9 @@ async def _look(ctx: Context, thread: Thread, wish: report.Wish | None, pause: f
     async with thread.alone(job.source) as pull:
         seen = await report.look(ctx, pull, wish)
         await seen.post()
+        # A push that came just now may have found no summary to bring up to date.
+        if await report.head_of(pull) != seen.head:
+            await (await report.look(ctx, pull, None)).post()
     if pause and seen.result["coverage"]["retry"]:
         raise Later(pause, "the model is not answering")
     if job.kind not in LOOKS:

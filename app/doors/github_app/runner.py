@@ -11,17 +11,16 @@ import signal
 import sys
 import threading
 import time
-from datetime import UTC, datetime, timedelta
-
-from dbos import DBOS, DBOSPortableJSONSerializer
 
 from app import logs
 from app.doors.github_app import redelivery
 from app.doors.github_app.auth import App
-from app.doors.github_app.workflows import VERSION, Workflows
+from app.doors.github_app.steps import Steps
 from app.jobs.heartbeat import BEAT_SECONDS, Heartbeat
 from app.jobs.inbox import Inbox
 from app.jobs.leases import Leases
+from app.jobs.queue import Entry, Queue
+from app.jobs.upgrade import adopt_first_release
 from app.runtime import Runtime
 from app.settings import load_settings
 from app.store import DATABASE_FAILURES, database_fault, jobs_url
@@ -30,11 +29,8 @@ from skills.errors import SkillError
 
 log = logging.getLogger("premerge.app")
 
-KEEP = timedelta(days=8)
-"""GitHub can redeliver for three days, and Enterprise Server for seven."""
-_INBOX_SECONDS = 1
+_LOOK_SECONDS = 1
 _CHORE_SECONDS = 15 * 60
-_PRUNE_BATCH = 500
 
 
 def main() -> None:
@@ -63,17 +59,16 @@ async def _run() -> None:
     app, url = App(runtime), jobs_url(settings)
     app.client()  # with a bad key, leave the jobs where they are
     heartbeat, leases = Heartbeat(url, runtime.host.folder("runners")), Leases(url)
-    workflows = Workflows(runtime, app, leases, _die)
+    queue = Queue(url, heartbeat.id)
+    adopt_first_release(queue)
+    log.info("runner started", extra={"runner": heartbeat.id})
     try:
-        _launch(url, heartbeat.id)
-        await in_thread(workflows.open_queues)
-        log.info("runner started", extra={"runner": heartbeat.id})
         await asyncio.gather(
-            in_thread(_adopt_orphans, heartbeat),
-            _empty_inbox(Inbox(settings), workflows, arrived),
-            _do_chores(app, leases),
+            in_thread(_adopt_orphans, heartbeat, queue),
+            _work(Inbox(settings), queue, Steps(runtime, app, leases), arrived),
+            _do_chores(app, leases, queue),
         )
-    except Exception as error:  # before asyncio cancels the jobs, which DBOS would record
+    except Exception as error:  # here, since asyncio would wait for the threads
         _die(error)
 
 
@@ -84,49 +79,37 @@ def _follow_server(loop: asyncio.AbstractEventLoop, arrived: asyncio.Event) -> N
     os._exit(0)
 
 
-def _launch(url: str, runner_id: str) -> None:
-    logging.getLogger("dbos").addHandler(logging.NullHandler())  # or it adds its own format
-    DBOS(
-        config={
-            "name": "premerge",
-            "system_database_url": url,
-            "application_version": VERSION,
-            "executor_id": runner_id,
-            "serializer": DBOSPortableJSONSerializer(),
-            "sys_db_pool_size": 8,
-            "log_level": "WARNING",
-        }
-    )
-    DBOS.launch()
-
-
-def _adopt_orphans(heartbeat: Heartbeat) -> None:
+def _adopt_orphans(heartbeat: Heartbeat, queue: Queue) -> None:
     """Jobs are listed first: a runner that holds one has beaten by the time we look for it."""
     while True:
-        running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
-        holders = {job.executor_id for job in running if job.executor_id}
-        if dead := holders - heartbeat.beat():
-            adopted = DBOS.recover_workflows(sorted(dead))
-            log.info("jobs taken over", extra={"jobs": len(adopted)})
+        if dead := queue.holders() - heartbeat.beat():
+            log.info("jobs taken over", extra={"jobs": queue.release(dead)})
         time.sleep(BEAT_SECONDS)
 
 
-async def _empty_inbox(inbox: Inbox, workflows: Workflows, arrived: asyncio.Event) -> None:
+async def _work(inbox: Inbox, queue: Queue, steps: Steps, wake: asyncio.Event) -> None:
+    running: set[asyncio.Task[Entry]] = set()
     while True:
-        arrived.clear()
-        if waiting := await in_thread(inbox.oldest):
-            for job in waiting.values():
-                await workflows.start(job)
-            await in_thread(inbox.remove, list(waiting))
+        wake.clear()
+        arrived = await in_thread(inbox.oldest)
+        finished = {task for task in running if task.done()}
+        running -= finished
+        advanced = [task.result() for task in finished]
+        for entry in await in_thread(queue.exchange, map(Entry.of, arrived.values()), advanced):
+            running.add(task := asyncio.create_task(steps.advance(entry)))
+            task.add_done_callback(lambda _: wake.set())
+        if arrived:
+            await in_thread(inbox.remove, list(arrived))
             continue
-        with contextlib.suppress(TimeoutError):  # a server that died could not wake anyone
-            await asyncio.wait_for(arrived.wait(), _INBOX_SECONDS)
+        with contextlib.suppress(TimeoutError):  # nobody wakes us for a job that has come due
+            await asyncio.wait_for(wake.wait(), _LOOK_SECONDS)
 
 
-async def _do_chores(app: App, leases: Leases) -> None:
+async def _do_chores(app: App, leases: Leases, queue: Queue) -> None:
     depth = redelivery.DEEP
     while True:
-        await in_thread(_prune, leases)
+        await in_thread(leases.prune)
+        await in_thread(queue.prune)
         try:
             if asked := await redelivery.redeliver(app, depth):
                 log.info("redelivery asked for", extra={"deliveries": asked})
@@ -134,15 +117,6 @@ async def _do_chores(app: App, leases: Leases) -> None:
         except Exception as error:  # never at the cost of the jobs that we do have
             log.warning("missed deliveries not checked", extra={"why": error})
         await asyncio.sleep(_CHORE_SECONDS)
-
-
-def _prune(leases: Leases) -> None:
-    leases.prune()
-    before = (datetime.now(UTC) - KEEP).isoformat()
-    while old := DBOS.list_workflows(
-        completed_before=before, limit=_PRUNE_BATCH, load_input=False, load_output=False
-    ):
-        DBOS.delete_workflows([job.workflow_id for job in old])
 
 
 if __name__ == "__main__":
