@@ -38,7 +38,7 @@ async def providers(host: Host) -> dict[str, Provider]:
     ollama = _ollama_url()
     pulled = await Server(host, ollama).names(_PULLED)
     return {
-        "copilot": Provider("your GitHub Copilot plan", found=_has_copilot()),
+        "copilot": _copilot(),
         "ollama": Provider(
             f"Ollama at {ollama}",
             ollama,
@@ -56,10 +56,13 @@ def _keyed(prefix: str, usual: str, suffix: str = "") -> Provider:
     return Provider(f"{url}, with {key}", url, key, bool(os.environ.get(key)), f"Set {key} first.")
 
 
-def _has_copilot() -> bool:
-    named = any(os.environ.get(f"COPILOT_{name}") for name in ("CLI_PATH", "GITHUB_TOKEN"))
+def _copilot() -> Provider:
+    about = "your GitHub Copilot plan, which each prompt counts against"
+    if os.environ.get("COPILOT_CLI_PATH") or shutil.which("copilot"):
+        return Provider(about)
     home = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
-    return named or bool(shutil.which("copilot")) or home.is_dir()
+    signs = bool(os.environ.get("COPILOT_GITHUB_TOKEN")) or home.is_dir()
+    return Provider(f"{about} (GitHub's runtime will be downloaded)", found=signs)
 
 
 def _ollama_url() -> str:

@@ -13,7 +13,7 @@ from tests.support.model_server import ModelServer
 
 @pytest.fixture
 def server(repo, monkeypatch):
-    monkeypatch.setattr("app.llm.providers._has_copilot", lambda: False)
+    monkeypatch.setenv("PATH", "")  # no Copilot CLI
     with ModelServer() as made:
         made.otherwise = "ok"
         yield made

@@ -80,7 +80,7 @@ def _choose(wanted: str | None) -> Provider:
     if wanted is None:
         found = {name: one.about for name, one in known.items() if one.found}
         offered = {**found, _OTHER: "an OpenAI-compatible server, by its URL"}
-        offered.setdefault("copilot", "not installed; its runtime would be downloaded")
+        offered.setdefault("copilot", known["copilot"].about)
         if not found:
             typer.echo("Found no Copilot CLI, running Ollama, OPENAI_API_KEY or ANTHROPIC_API_KEY.")
         for number, (name, about) in enumerate(offered.items(), 1):
