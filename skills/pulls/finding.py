@@ -126,27 +126,28 @@ def the_one(pulls: list[Json], head: Head) -> Json:
 
 
 async def pull_for(
-    ctx: Context, slug: str, number: int | None, repo_path: str | None = None
+    ctx: Context, slug: str, number: int | None, repo_path: str | None = None, state: str = "all"
 ) -> tuple[str, int]:
     """The repository and number given, or else those of the current branch's pull request."""
     if number:
         return slug, number
-    if default := ctx.workspace.slug_of(repo_path):
-        branch = ctx.workspace.default_head if ctx.workspace.is_default(default) else None
+    if ctx.workspace.slug_of(repo_path):
+        branch = ctx.workspace.default_head if ctx.workspace.is_default(slug) else None
         if branch is None:
-            raise NoPull("No branch is in view. Give the pull request's number.")
+            raise NoPull(f"No branch of {slug} is in view. Give the pull request's number.")
         if found := _PULL_REF.fullmatch(branch):
-            return default, int(found[1])
-        head = Head(default, branch.removeprefix("refs/heads/"))
+            return slug, int(found[1])
+        head = Head(slug, branch.removeprefix("refs/heads/"))
     else:
         repo = ctx.local_repo(repo_path)
         if number := await checked_out_pull(repo, branch := await branch_in_hand(repo)):
             followed = await remotes.setting(repo, f"branch.{branch}.remote")
             return (await remote_slugs(ctx.github, repo)).get(followed, slug), number
         head, _ = await head_of(ctx, repo, branch)
-    if not (pulls := await pulls_from(ctx, slug, head, "all")):
+    if not (pulls := await pulls_from(ctx, slug, head, state)):
+        kind = "open pull request" if state == "open" else "pull request"
         raise NoPull(
-            f"{slug} has no pull request from {head.label}. Give a number, or open one with "
+            f"{slug} has no {kind} from {head.label}. Give a number, or open one with "
             "save_pull_request."
         )
     pull = the_one(pulls, head)

@@ -76,7 +76,7 @@ class Plan:
             return []
         return [
             f"GitHub has the branch at {self.pushed[:10]}, but it is at {self.commit[:10]} here. "
-            "git_push sends your commits."
+            "git_push sends commits that only you have."
         ]
 
 

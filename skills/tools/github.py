@@ -214,7 +214,8 @@ async def _comment_place(
         raise SkillError("resolve needs reply_to: a thread's id from get_pull_request.")
     if "```suggestion" in body and masks_in(mask(body)):
         raise NotAllowed("A suggestion would put a mask in place of a secret. Say it in words.")
-    slug, number = await pull_for(ctx, await _writable(ctx, *where), issue_number, where[-1])
+    slug = await _writable(ctx, *where)
+    slug, number = await pull_for(ctx, slug, issue_number, where[-1], "open")
     first = await thread_start(ctx.github, slug, number, reply_to) if reply_to else None
     return slug, number, first
 

@@ -81,7 +81,7 @@ async def get_checks(
         ctx, page, ("checks", slug, commit), lambda: read_checks(ctx, slug, commit)
     )
     if here and here != commit:
-        checks["notes"].append(f"These are not for your HEAD, {here[:10]}. git_push sends it.")
+        checks["notes"].append(f"These are not for your HEAD, {here[:10]}: git_push or git_pull.")
     return checks
 
 

@@ -75,6 +75,9 @@ async def test_the_pull_request_of_the_branch(github, hosted, repo, call):
         await call("get_pull_request")
     hosted.issues[second]["state"] = "closed"
     assert (await call("get_pull_request"))["number"] == first
+    hosted.issues[first]["state"] = "closed"
+    with pytest.raises(SkillError, match="no open pull request"):
+        await call("comment_on_issue", body="For which one?")
     repo.branch("pr-2")
     repo.git("config", "branch.pr-2.remote", "origin")
     repo.git("config", "branch.pr-2.merge", f"refs/pull/{second}/head")
@@ -89,6 +92,8 @@ async def test_a_remote_user_gets_the_pull_request_in_view(github, hosted, runti
     for head in ("topic", f"refs/pull/{number}/head"):
         ctx = runtime.remote(github.add_user("guest"), "acme/widgets", head)
         assert (await runtime.registry.call(ctx, "get_pull_request", {}))["number"] == number
+        with pytest.raises(SkillError, match="No branch of acme/other"):
+            await runtime.registry.call(ctx, "get_pull_request", {"repo": "acme/other"})
 
 
 async def test_gh_is_asked_once_for_this_host_and_only_for_the_owner(

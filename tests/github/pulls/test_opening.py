@@ -80,6 +80,22 @@ async def test_from_a_fork(github, hosted, repo, call, account):
     assert writes(github)[-1].json["maintainer_can_modify"] is (account == "me")
 
 
+async def test_a_forks_branch_as_gh_checks_it_out(github, hosted, repo, call):
+    fork = github.host("them/widgets", repo, "them", hosted)
+    repo.git("remote", "remove", "them")
+    number = github.open_pull(hosted, "topic", fork)
+    repo.branch("their-topic")
+    repo.git("config", "branch.their-topic.remote", f"{github.origin}/them/widgets.git")
+    for followed in ("refs/heads/topic", f"refs/pull/{number}/head"):
+        repo.git("config", "branch.their-topic.merge", followed)
+        saved = await call("save_pull_request", title=followed)
+        assert (saved["action"], saved["head"], saved["title"]) == (
+            "updated",
+            "them:topic",
+            followed,
+        )
+
+
 async def test_a_lone_fork_must_say_where(github, hosted, repo, call):
     repo.git("remote", "remove", "origin")
     github.host("me/widgets", repo, parent=hosted)
