@@ -49,9 +49,12 @@ def initialize(revision):
 class Wire(subprocess.Popen):
     """`premerge mcp`, line by line. Use as a context manager."""
 
-    def __init__(self, *flags, revision="2025-06-18", **options):
+    def __init__(self, *flags, revision="2025-06-18", before=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         super().__init__([PREMERGE, "mcp", *map(str, flags)], **pipes, **options)
+        if before:
+            self.write(json.dumps(before).encode())
+            assert "result" in self.read()
         self.write(json.dumps(initialize(revision)).encode())
         self.greeting = self.read()["result"]
         self.send("notifications/initialized")

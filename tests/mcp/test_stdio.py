@@ -63,6 +63,23 @@ def test_the_hosts_model_gets_no_secret(repo):
         assert "correct-horse" not in text
 
 
+def test_a_host_that_gave_up_on_discovery_may_still_shake_hands(repo):
+    """As Copilot CLI does, when the start takes over ten seconds."""
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    probe = {
+        "jsonrpc": "2.0",
+        "id": "probe",
+        "method": "server/discover",
+        "params": {"_meta": meta},
+    }
+    with Wire(before=probe) as wire:
+        assert wire.greeting["protocolVersion"] == "2025-06-18"
+        assert json.loads(wire.call("git_status"))["is_clean"]
+
+
 def test_read_only_removes_the_other_skills(repo):
     repo.write({"a.txt": "one\n"})
     with Wire("--read-only") as wire:

@@ -4,18 +4,21 @@ import asyncio
 import signal
 import sys
 from collections.abc import Awaitable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import replace
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Any
 
 import anyio
 import typer
+from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from app import logs
 from app.doors.cli.common import Roots, with_runtime
 from app.doors.mcp.server import create_server
 from app.runtime import Runtime
+from skills.core.workers import in_thread
 from skills.registry import Registry
 
 
@@ -45,13 +48,41 @@ async def _serve(runtime: Runtime) -> None:
         server = create_server(runtime.registry, replace(runtime.owner(), session={}))
     async with stdio_server() as (incoming, outgoing):
         with redirect_stdout(sys.stderr):  # buffered, it would reach the client at exit
-            serving = server.run(incoming, outgoing, server.create_initialization_options())
-            caught = await _until_signal(serving)
+            caught = await _until_signal(_connections(server, incoming, outgoing))
         if caught:
             # Nothing can interrupt the SDK's read of stdin, so returning would wait for ever.
             await runtime.aclose()
             signal.signal(caught, signal.SIG_DFL)
             signal.raise_signal(caught)
+
+
+async def _connections(server: Server, incoming: Any, outgoing: Any) -> None:
+    """A handshake starts a connection afresh.
+
+    Copilot falls back to one when we have been slow to answer its opening `server/discover`. By
+    then the SDK has settled on the newer protocol, and would refuse it for good.
+    """
+    options, sending = server.create_initialization_options(), None
+    async with outgoing, anyio.create_task_group() as tasks:
+        async for item in incoming:
+            method = getattr(getattr(item, "message", None), "method", None)
+            if sending is None or method == "initialize":
+                if sending:
+                    sending.close()
+                sending, receiving = anyio.create_memory_object_stream[Any]()
+                tasks.start_soon(server.run, receiving, outgoing.clone(), options)
+            await sending.send(item)
+            if method == "tools/list":
+                tasks.start_soon(_warm_up)
+        if sending:
+            sending.close()
+
+
+async def _warm_up() -> None:
+    """While the host's model thinks, import what the first call would wait for."""
+    await anyio.sleep(0.02)  # the list goes out first
+    with suppress(ImportError):  # git is missing, which that call will say
+        await in_thread(import_module, "git")
 
 
 def _endings() -> list[int]:
