@@ -30,6 +30,7 @@ _NAMES = ("unresolved-reference", "import-not-found", "missing-module-member", "
 _REPORT = re.compile(r"(?m)^::\w+ title=ty \(([\w-]+)\),file=([^,]*),line=(\d+).*?::.*?: \1: (.*)")
 _STAR = re.compile(rb"(?m)^\s*from +([\w.]+) +import +\*")
 _FILLS_ITSELF = re.compile(rb"\b(?:globals|locals|vars)\(\)(?:\.update|\[.*\] =)|modules\[__name__")
+_SHARED = re.compile(rb"extend_path|declare_namespace")
 _TYPING_ONLY = re.compile(rb"(?m)^if (?:\w+\.)?TYPE_CHECKING:")
 _EXPECTED = {
     "unresolved-reference": r"NameError",
@@ -132,7 +133,7 @@ class Python(Checker):
         elif rule == "import-not-found":
             level = self._ownership(names[0], path, roots)
             places = tuple(self._places(names[0], path, roots))
-            error = error._replace(new=level, old=level, modules=places)
+            error = error._replace(new=level, old=level, modules=places, needs="name")
         elif message.startswith("Module `"):
             level = self._ownership(names[0], path, roots)
             if names[0].partition(".")[0] in sys.stdlib_module_names and not level:
@@ -142,6 +143,8 @@ class Python(Checker):
             places = tuple(f"{one}/{names[1]}" for one in self._places(names[0], path, roots))
             error = error._replace(new=level, old=level, modules=places)
         elif rule == "missing-attribute":
+            if names[0] in ("object", "None"):  # what is left of a type that could not be followed
+                return None
             error = error._replace(new="warn", old="warn", needs="member")
         return error if (error.new or error.old) and not self._allowed(path, line, rule) else None
 
@@ -242,12 +245,13 @@ class Python(Checker):
         files, declared = self._files(top, path, roots), top.lower() in self._declared
         if top in sys.stdlib_module_names:
             return "block" if any(one in self.texts for one in files) else ""
-        if files:
+        shared = any(_SHARED.search(self.texts.get(one, b"")) for one in files)
+        if files and not shared:
             rooted = any(one.startswith(f"{r}{top}") for one in files for r in roots)
             return "" if declared and not (rooted and set(files) & set(self.texts)) else "block"
-        # A folder with no `__init__.py` may only be named after a package, as `alembic` is.
+        # Other packages may share a namespace, and a folder may only be named after one.
         parts = module.split(".")
-        if any(self._files(".".join(parts[: n + 1]), path, roots) for n in range(len(parts))):
+        if any(self._files(".".join(parts[: n + 1]), path, roots) for n in range(1, len(parts))):
             return "block"
         own = any(f"{root}{top}/" in self._folders for root in roots)
         return "warn" if own and not declared and len(parts) > 1 else ""

@@ -145,6 +145,8 @@ class TypeScript(Checker):
             )
         if code in _TWICE and _IS_MODULE.search(self.texts[path]) and (code == 2451 or not script):
             return error._replace(kind="duplicate-definition")
+        if code in _MEMBER and names[-1] in ("unknown", "{}", "never", "object"):
+            return None  # what is left of a type from a package that is not here
         if script:  # where any number of arguments will do, and any member may be added
             return error._replace(new="", old="warn", needs="member") if code in _MEMBER else None
         if code in _ARGUMENTS:
