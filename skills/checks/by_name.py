@@ -32,6 +32,7 @@ _EMBEDDED = {
 """The endings of files that may use a language's names, and that are not parsed."""
 _ALL = {*_EMBEDDED, "go", "rust"}
 _IMPORT = re.compile(r"\s*(from|import|use|using)\b|.*\brequire\(")
+_JAVA_IMPORT = re.compile(r"(?m)^import [\w. ]*?(\w+)\.(\w+);?$")
 _COMMENT = re.compile(r"\s*(#|//|/?\*|<!--)")
 _COMPOUND = re.compile(r"[a-z\d]_[a-zA-Z]|[a-z][A-Z]|^[A-Z_]")
 """A name that a local variable or a library is unlikely to have as well."""
@@ -75,7 +76,7 @@ async def vanished_names(asked: Question, covered: set[str]) -> list[Finding]:
     """Uses of what one side removed, and nothing defines any more.
 
     In the `covered` files a checker has found all of them, but for members of values whose type
-    it could not tell and imports that it could not follow.
+    it could not tell, imports that it could not follow, and JavaScript's globals.
     """
     trial, files = asked.trial, asked.facts.files
     ours = await _still_on_base(trial, _removed(asked.facts.symbols))
@@ -93,8 +94,7 @@ async def vanished_names(asked: Question, covered: set[str]) -> list[Finding]:
     imports = {path: words(" ".join(filter(_IMPORT.match, new))) for path, new in added.items()}
     found, by_base = [], set(theirs)
     for symbol, path, line, code, is_import in uses:
-        is_member = symbol.parent and _COMPOUND.search(symbol.name[1:])
-        if path in covered and not (is_member or is_import):
+        if path in covered and not (symbol.parent or is_import or path.endswith("js")):
             continue
         if symbol in by_base:
             who, counts = "the base", code in added.get(path, ())
@@ -177,6 +177,11 @@ def _uses(texts: Mapping[str, bytes], gone: list[Symbol]) -> list[_Use]:
             continue
         text, language = decode(data), language_of(path)
         lines = text.split("\n")
+        for package, name in _JAVA_IMPORT.findall(text) if family_of(path) == "java" else ():
+            if name in names and package not in f"{names[name].path}/{names[name].parent}":
+                del names[name]  # a namesake
+        if not names:
+            continue
         if language and language.forms:
             own, places = _in_code(parse(text, language), language, names)
             defined |= {(family_of(path), name) for name in own}
@@ -210,8 +215,11 @@ def _in_code(
 
 def _is_use(name: Node, parent: Node, symbol: Symbol) -> bool:
     before = name.prev()
-    if symbol.parent and family_of(symbol.path) in ("python", "javascript", "go"):
-        return bool(before and before.text() in (".", "?."))  # no member stands alone in these
+    if family_of(symbol.path) in ("python", "javascript", "go"):
+        if before and before.text() in (".", "?."):  # a library's values have any plain name
+            return bool(_COMPOUND.search(symbol.name[1:]))
+        if symbol.parent:  # no member stands alone in these
+            return False
     called = parent.text().startswith(f"{symbol.name}(")
     return bool(before or called or _COMPOUND.search(symbol.name))
 

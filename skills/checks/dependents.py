@@ -18,6 +18,9 @@ _ATTRIBUTE = re.compile(rb"self\.(\w+)(?::[^=\n]*)? =")
 _EVERY_NAME = re.compile(rb"(import|export) \*|\bexport (default|=)|module\.exports =|^package ")
 _NOT_NAMES = words(" ".join(keyword.kwlist) + " self export const function type typing interface")
 _EXPORTS = re.compile(rb'"(name|main|module|types|exports)":|"\./')
+_SUBCLASS = re.compile(rb"class (\w+)(\([^)\[]{,500}|(?:<.*>)?\s+extends [\w.]+)")
+_ALIAS = re.compile(rb"\n(?:export const )?(\w+) = (?:\w+\.)*(\w+);?(?=\r?\n)")
+_IMPORTED_AS = re.compile(rb"[ {](\w++) as (\w+)(?=[,\r\n]| ?\})")
 _MOST_ROUNDS = 4
 
 
@@ -53,6 +56,7 @@ def dependents(
         return set()
     held = {path: words(text) for path, text in texts.items()}
     found = {path for path in texts if posixpath.dirname(path) in folders}
+    followed: dict[str, set[bytes]] = {}
     for _ in range(_MOST_ROUNDS):
         size = len(names), len(lost)
         for path, own in held.items():
@@ -64,8 +68,9 @@ def dependents(
                         texts[path], module
                     ):
                         lost.append(passed)
-            if used:
+            if used > followed.get(path, set()):
                 found.add(path)
+                followed[path] = used
                 names |= _derived(texts[path], used)
         if size == (len(names), len(lost)):
             break
@@ -80,14 +85,13 @@ def _altered_names(change: SymbolChange) -> list[str]:
     """A new body alters nothing for callers, and a constructor or a field is used by its type."""
     old, one = change.old, change.symbol
     is_function = one.kind in ("function", "method")
-    if old and change.change == "modified" and is_function:
-        if old.text.partition(one.name)[0] == one.text.partition(one.name)[0]:
-            return []
-    elif not old and not one.parent:
+    same_decorators = old and old.text.partition(one.name)[0] == one.text.partition(one.name)[0]
+    if change.change == "modified" and (is_function or one.kind == "class") and same_decorators:
         return []
-    if not old or one.name in ("__init__", "__new__", "__call__", "constructor"):
+    if one.name in ("__init__", "__new__", "__call__", "constructor"):
         return [one.parent]
-    return [old.name] if is_function else [one.parent, old.name]
+    names = [old.name] if old else []
+    return [*names, one.parent] if one.kind in ("variable", "field") else names
 
 
 def _stem(path: str) -> str:
@@ -110,13 +114,8 @@ def _stars(text: bytes, module: set[bytes]) -> bool:
 
 def _derived(text: bytes, names: set[bytes]) -> set[bytes]:
     """Subclasses and aliases, through which a name is used without being written."""
-    ways = (
-        rb"class (\w+)(\([^)]{,500}|[^{\n:]{,200})|\n(?:export const )?(\w+) = ([\w.]+);?(?=\r?\n)"
-    )
-    pairs = [(a or c, b or d) for a, b, c, d in re.findall(ways, text)]
-    pairs += [
-        (alias, name)
-        for name in names
-        for alias in re.findall(re.escape(name) + rb" as (\w+)", text)
-    ]
-    return {name for name, origin in pairs if words(origin) & names}
+    heirs = {name for name, bases in _SUBCLASS.findall(text) if words(bases) & names}
+    aliases = {name for name, origin in _ALIAS.findall(text) if origin in names}
+    if b" as " in text:
+        aliases |= {name for origin, name in _IMPORTED_AS.findall(text) if origin in names}
+    return heirs | aliases

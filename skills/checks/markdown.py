@@ -1,6 +1,7 @@
 """The verdict on a merge and the change map as Markdown."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -19,8 +20,8 @@ from skills.core.markdown import code, count, fence, paragraphs, plain
 
 T = TypeVar("T")
 MOST_LINES = 20
+MOST_ALIKE = 5
 MOST_SYMBOLS = 40
-_ALL_FINDINGS = "`premerge check`"
 BAR_WIDTH = 20
 AREA_WIDTH = 32
 
@@ -47,16 +48,33 @@ def _finding(entry: Finding) -> str:
     return f"{place}{where}: {prose(entry['message'])}"
 
 
+def abridged(findings: list[Finding]) -> list[Finding]:
+    """For people: only the first few that say the same, the last of them with a count."""
+    total, seen = Counter(one["message"] for one in findings), Counter[str]()
+    shown = []
+    for one in findings:
+        seen[text := one["message"]] += 1
+        if seen[text] < MOST_ALIKE or total[text] <= MOST_ALIKE or "conflict" in one["kind"]:
+            shown.append(one)
+        elif seen[text] == MOST_ALIKE:
+            more = count(total[text] - MOST_ALIKE, "more place")
+            shown.append({**one, "message": f"{text} (and in {more})"})
+    return shown
+
+
 def render_check(result: CheckResult) -> str:
-    def notes(title: str, texts: list[str]) -> str:
-        return "\n".join([f"### {title}", *(f"- {prose(one)}" for one in texts)]) if texts else ""
+    def findings(title: str, found: list[Finding]) -> str:
+        shown = list(map(_finding, abridged(found)))
+        if len(shown) > MOST_LINES:
+            shown[MOST_LINES:] = ["… and more, which `premerge check --format json` lists"]
+        return _listing(f"{title} ({len(found):,})", shown)
 
     return paragraphs(
         f"**{plain(result['headline'])}**",
-        _section("Blocking", result["blocking"], _finding, rest=_ALL_FINDINGS),
-        _section("Warnings", result["warnings"], _finding, rest=_ALL_FINDINGS),
-        notes("Checked", result["checked"]),
-        notes("Not checked", result["not_checked"]),
+        findings("Blocking", result["blocking"]),
+        findings("Warnings", result["warnings"]),
+        _listing("Checked", list(map(prose, result["checked"]))),
+        _listing("Not checked", list(map(prose, result["not_checked"]))),
         f"Compared: {plain(result['compared'])}",
     )
 
@@ -114,18 +132,17 @@ def render(result: ChangeMap) -> str:
 
 
 def _section(
-    title: str,
-    entries: Sequence[T] | None,
-    show: Callable[[T], str],
-    most: int = MOST_LINES,
-    rest: str = "`premerge call change_map`",
+    title: str, entries: Sequence[T] | None, show: Callable[[T], str], most: int = MOST_LINES
 ) -> str:
-    if not entries:
-        return ""
-    lines = [f"- {show(entry)}" for entry in entries[:most]]
+    entries = entries or ()
+    lines = list(map(show, entries[:most]))
     if len(entries) > most:
-        lines.append(f"- … and {len(entries) - most:,} more, which {rest} lists")
-    return f"### {title} ({len(entries):,})\n" + "\n".join(lines)
+        lines.append(f"… and {len(entries) - most:,} more, which `premerge call change_map` lists")
+    return _listing(f"{title} ({len(entries):,})", lines)
+
+
+def _listing(title: str, lines: list[str]) -> str:
+    return "\n- ".join([f"### {title}", *lines]) if lines else ""
 
 
 def _chart(areas: list[Area]) -> str:

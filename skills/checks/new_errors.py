@@ -142,7 +142,7 @@ async def _unless_on_base(
     base, renamed = _Lines(checker.texts), {file.path: file.old_path for file in asked.facts.files}
     was = {e.path: e.path if e.path in checker.texts else renamed.get(e.path, "") for e in errors}
     stood = {path: set(base[old]) for path, old in was.items()}
-    removed = {one.name for one in removed_symbols(asked.facts.symbols)}
+    removed = {one.name: one.parent for one in removed_symbols(asked.facts.symbols)}
 
     dropped = await in_thread(_dropped_words, changed, merged.texts)
     altered = words(
@@ -150,9 +150,10 @@ async def _unless_on_base(
     )
 
     def level(error: Error) -> Level:
+        is_old = (code := merged.at(error)) in stood[error.path]
         if error.needs == "member" and error.symbol in removed:
-            return "block" if error.new else "warn"
-        if (code := merged.at(error)) not in stood[error.path]:
+            return "block" if is_old or f"`{removed[error.symbol]}`" in error.message else error.new
+        if not is_old:
             return error.new
         if error.old != "warn":
             return error.old
@@ -184,7 +185,7 @@ async def _unless_on_base(
             code=merged.at(one),
         )
         for one in _unmatched(ours, [(one, base.at(one)) for one in known])
-        if one.path not in skipped
+        if one.path not in skipped and (one.new or was[one.path] not in broken)
         # What the base uses freely and lacks as well is provided by something outside the tree.
         if lacking[one.message] <= (one.needs == "name")
     ]

@@ -3,7 +3,6 @@
 from typing import Literal, cast
 
 from skills.arguments import RepoPath
-from skills.change.change import Change
 from skills.change.grammar import open_change
 from skills.checks.markdown import render, render_check
 from skills.checks.results import ChangeMap, CheckResult
@@ -27,19 +26,7 @@ async def check_merge(
     Runs no tests. Default: this branch and work tree."""
     from skills.checks.check import check_change
 
-    return await check_change(await _as_merged(ctx, source, repo_path))
-
-
-async def _as_merged(ctx: Context, name: str | None, repo_path: str | None) -> Change:
-    """Elsewhere a branch's name means its last commit. What gets merged is all of its commits."""
-    change = await open_change(ctx, name, repo_path)
-    repo, name = change.source.repo, change.source.name
-    if repo and name not in ("", "HEAD") and change.source.label.startswith(("commit", "merge")):
-        full = await repo.git("rev-parse", "--symbolic-full-name", name, ok=None)
-        if full.text.startswith(("refs/heads/", "refs/remotes/", "refs/pull/")):
-            whole = await open_change(ctx, f"...{name}", repo_path)
-            return change if whole.source.old == whole.source.new else whole
-    return change
+    return await check_change(await open_change(ctx, source, repo_path))
 
 
 @skill(core=True, render=render)

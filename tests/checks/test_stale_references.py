@@ -97,6 +97,7 @@ print(_("d"))
         "tsconfig.base.json": '{"compilerOptions": {"baseUrl": "src", "paths": {"@/*": ["*"]}}}',
         "src/broken.ts": "export const a = (\n",
         "src/env.d.ts": "declare const VERSION: string\n",
+        "src/icons.ts": "export * from 'icon-kit'\n",
         "src/a.css": "a {}\n",
         "src/lib/math.ts": """«export const clampTo = (a: number) => a
 »«export »const limit = 1
@@ -110,6 +111,8 @@ import * as m from '@/lib/math'
 import { a } from './broken'
 ‹import _ from 'lodash'
 import './a.css'
+import { Eye } from '@/icons'
+import data from '../package.json' assert { type: 'json' }
 import { client } from './generated/client'
 import { b } from '@/nowhere'  // BLOCK
 expect(process.env, VERSION, <a href="?a&b">Terms & Conditions</a>)

@@ -10,7 +10,7 @@ import typer
 from app import __version__
 from app.doors.cli.common import Roots, with_runtime
 from app.runtime import Runtime
-from skills.checks.markdown import render_check
+from skills.checks.markdown import abridged, render_check
 from skills.checks.results import CheckResult
 from skills.core.markdown import printable
 from skills.core.paging import to_json
@@ -78,7 +78,7 @@ def _text(result: CheckResult, *, colour: bool) -> str:
         return typer.style(text, **style) if colour else text
 
     findings = []
-    for one in (*result["blocking"], *result["warnings"]):
+    for one in (*abridged(result["blocking"]), *abridged(result["warnings"])):
         label = styled("error", fg="red") if one["certain"] else styled("warning", fg="yellow")
         where = " (on the base branch)" if one.get("on_base") else ""
         place = styled(f"{one['path']}:{one['line']}")

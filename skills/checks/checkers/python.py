@@ -210,7 +210,8 @@ class Python(Checker):
         ]
         home = self._home(path)
         clash = any(self._modules[home] & self._modules[one] - {"conftest"} for one in roots)
-        if home not in roots and (clash or not roots):
+        is_namespace = home.rstrip("/").rpartition("/")[2] in self._modules[home]
+        if home not in roots and ((clash and not is_namespace) or not roots):
             return home, *roots
         for index, root in enumerate(roots):  # projects whose names differ can share one run
             if any(self._modules[root] & self._modules[o] - {"setup"} for o in roots[:index]):
@@ -245,15 +246,16 @@ class Python(Checker):
         files, declared = self._files(top, path, roots), top.lower() in self._declared
         if top in sys.stdlib_module_names:
             return "block" if any(one in self.texts for one in files) else ""
+        beside = set(self._files(top, path, ()))  # found only from the script's own folder
+        rooted = set(files) - beside or (beside if self._home(path) in roots else set())
+        own = any(f"{root}{top}/" in self._folders for root in roots)
         shared = any(_SHARED.search(self.texts.get(one, b"")) for one in files)
-        if files and not shared:
-            rooted = any(one.startswith(f"{r}{top}") for one in files for r in roots)
-            return "" if declared and not (rooted and set(files) & set(self.texts)) else "block"
+        if files and not shared and (rooted or not own):
+            return "" if declared and rooted.isdisjoint(self.texts) else "block"
         # Other packages may share a namespace, and a folder may only be named after one.
         parts = module.split(".")
         if any(self._files(".".join(parts[: n + 1]), path, roots) for n in range(1, len(parts))):
             return "block"
-        own = any(f"{root}{top}/" in self._folders for root in roots)
         return "warn" if own and not declared and len(parts) > 1 else ""
 
     def _is_open(self, path: str, roots: tuple[str, ...], depth: int = 0) -> bool:

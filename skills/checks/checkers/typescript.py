@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any
 
 from skills.checks.checkers.adapter import Checker, Error, Level, folders_above
@@ -18,6 +19,7 @@ from skills.git.objects import decode
 
 _JS = (".js", ".jsx", ".mjs", ".cjs")
 _FIXED = {
+    "checkers": 1,  # each further one repeats much of the work
     **dict.fromkeys(("noEmit", "skipLibCheck", "allowJs", "checkJs", "listFiles"), True),
     **dict.fromkeys(("allowImportingTsExtensions", "noUncheckedSideEffectImports"), True),
     "target": "esnext",
@@ -45,6 +47,11 @@ _REPORT = re.compile(r"(?m)^(\S.*?)\((\d+),\d+\): error TS(\d+): (.*)")
 _CANARY = "canary.ts"
 """tsc checks no types once any file has a syntax error. An error in this file shows that it did."""
 _IS_MODULE = re.compile(rb"(?m)^\s*(import|export)\b|\brequire\(|\bmodule\.exports\b")
+_STAR = re.compile(rb"""export (?:type )?\* from ['"]([^'"]+)""")
+_OWN = re.compile(r"\.|[@~#]/")
+_SEALED = re.compile(rb"\b(?:class|interface|enum) (\w+) (?:implements|\{)")
+_ASSERTS = re.compile(rb"""(?<=['"] )assert(?= \{)""")
+"""The old word for an import's attributes, which TypeScript 7 refuses."""
 _DECLARES = re.compile(rb"\bdeclare (global|module)\b")
 _WELL_KNOWN = re.compile(
     r"__\w+|global|(set|clear)Immediate|NodeJS|Buffer\w*|Bun|Deno|JSX|React|expect|vi|jest|cy"
@@ -66,7 +73,7 @@ class TypeScript(Checker):
             return text if path.endswith("package.json") else None
         if b"\0" in text:  # UTF-16, which tsc reads if it is left alone
             return text
-        return b"// @ts-nocheck\n" + re.sub(rb"\A(\xef\xbb\xbf)?(#!.*)?", b"", text)
+        return b"// @ts-nocheck\n" + re.sub(rb"\A(\xef\xbb\xbf)?(#!.*)?", b"", _modern(text))
 
     async def errors(self, paths: Collection[str]) -> list[Error]:
         groups = defaultdict(list)
@@ -79,7 +86,7 @@ class TypeScript(Checker):
         found = []
         for config, own in groups.items():
             for path in own:
-                (self.top / path).write_bytes(self.texts[path])
+                (self.top / path).write_bytes(_modern(self.texts[path]))
             broken: set[str] = set()
             found += await self._project(config, own, broken)
             self.put({path: self.texts[path] for path in (*own, *broken)})
@@ -93,7 +100,7 @@ class TypeScript(Checker):
         for _ in range(4):
             settings = json.dumps({"compilerOptions": given, "files": sorted(files)})
             (self.scratch / "tsconfig.json").write_text(settings)
-            said = await self.run(self.executable, "--pretty", "false", ok=(0, 1, 2))
+            said = await self.run(self.executable, "--pretty", "false", ok=(0, 1, 2), GOGC="400")
             read = [one for one in said.splitlines() if one.endswith(self.endings)]
             read = [one for one in read if not _REPORT.match(one) and not one.startswith(" ")]
             inside = [f"tree/{path}" for path in map(self.inside, read) if path]
@@ -139,6 +146,8 @@ class TypeScript(Checker):
         if code in _MODULE:
             return self._missing_module(error, options)
         if code in _EXPORT or (code in _MEMBER and "`typeof import(" in message):
+            if code != 1192 and any(self._is_open(name) for name in names):
+                return None
             symbol = names[1] if code in (2305, 2459, 2460, 2614, 2694, 2724) else names[0]
             return error._replace(
                 symbol=symbol, new="warn" if script and code in _MEMBER else "block"
@@ -148,11 +157,14 @@ class TypeScript(Checker):
         if code in _MEMBER and names[-1] in ("unknown", "{}", "never", "object"):
             return None  # what is left of a type from a package that is not here
         if script:  # where any number of arguments will do, and any member may be added
-            return error._replace(new="", old="warn", needs="member") if code in _MEMBER else None
+            return None
         if code in _ARGUMENTS:
             return error
         if code in _MEMBER:
-            return error._replace(new="warn", old="warn", needs="member")
+            level = (
+                "warn" if names[1:2] and names[1].removeprefix("typeof ") in self._sealed else ""
+            )
+            return error._replace(new=level, old="warn", needs="member")
         if code in _TYPES:
             return error._replace(kind="type-error", new="", old="warn", symbol="")
         return None
@@ -170,6 +182,37 @@ class TypeScript(Checker):
         # Anything else is a package, unless it was found until a file went.
         gone = self.has_lost_files or any(path.endswith(".json") for path in self.other)
         return error._replace(new="") if gone else None
+
+    @cached_property
+    def _sealed(self) -> set[str]:
+        """Types that inherit nothing, so that all their members are in the tree."""
+        found = (_SEALED.findall(text) for text in self.texts.values())
+        return {name.decode() for names in found for name in names}
+
+    @cached_property
+    def _open(self) -> set[str]:
+        """The last words of imports that may lead to `export * from` a package that is not here."""
+
+        def names(path: str) -> list[str]:
+            *folders, stem = path.rpartition(".")[0].removesuffix(".d").split("/")
+            return [stem, *folders, "."] if stem == "index" else [stem]
+
+        stars = {
+            path: [decode(name) for name in _STAR.findall(text)]
+            for path, text in self.texts.items()
+            if b"export *" in text or b"export type *" in text
+        }
+        known, found = {name for path in self.texts for name in names(path)}, set[str]()
+        for _ in range(4):
+            for path, modules in stars.items():
+                if any(
+                    not _OWN.match(m) or _last(m) in found or _last(m) not in known for m in modules
+                ):
+                    found.update(names(path))
+        return found
+
+    def _is_open(self, module: str) -> bool:
+        return bool(re.search(r"[/.@]", module)) and _last(module) in self._open
 
     def _has_globals(self, path: str, options: Json) -> bool:
         """Whether packages that are not installed may declare some."""
@@ -249,6 +292,15 @@ class TypeScript(Checker):
                 with contextlib.suppress(OSError):  # it is there, or Windows does not allow links
                     link.parent.mkdir(parents=True, exist_ok=True)
                     link.symlink_to((self.top / path).parent, target_is_directory=True)
+
+
+def _modern(text: bytes) -> bytes:
+    return _ASSERTS.sub(b"with", text) if b" assert {" in text else text
+
+
+def _last(module: str) -> str:
+    name = re.sub(r"""\.[cm]?[jt]sx?\b|/?["'].*""", "", module.rstrip("/").rpartition("/")[2])
+    return name.replace("..", ".")
 
 
 def _listed(value: object) -> list[Any]:
