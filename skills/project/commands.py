@@ -47,8 +47,10 @@ def _text(top: Path, *names: str) -> str:
 def _node(top: Path) -> Iterator[str]:
     try:
         scripts = dict(json.loads(_text(top, "package.json"))["scripts"])
-    except (ValueError, KeyError, TypeError):
+    except KeyError:
         return
+    except (ValueError, TypeError):  # the package manager will say what is wrong with it
+        scripts = {"test": ""} if _has(top, "package.json") else {}
     runner = next((name for lock, name in _NODE_LOCKS.items() if _has(top, lock)), "npm")
     for task in _TASKS:
         if task in scripts and "no test specified" not in str(scripts[task]):

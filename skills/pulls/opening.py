@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, cast
 
 from skills.context import Context
 from skills.core.markdown import count
@@ -131,7 +131,7 @@ async def _destination(ctx: Context, repo: Repo, about: Json, head: Head, accoun
     if account:
         for other in (slug, *slugs, parent or ""):
             if _owns(account, other):
-                return dict(await ctx.github.get(f"/repos/{other}"))
+                return cast(Json, await ctx.github.get(f"/repos/{other}"))
         raise SkillError(f"{account} owns neither a remote of this clone nor its parent.")
     chosen = await repo.git("config", "--get-regexp", r"^remote\..*\.gh-resolved$", ok=(0, 1))
     if parent and slug == head.slug and not chosen.text:
@@ -206,16 +206,18 @@ def unused_templates(templates: dict[str, str], body: str) -> dict[str, str]:
 async def create(ctx: Context, plan: Plan, fields: Json) -> Json:
     path, fields = f"/repos/{plan.slug}/pulls", {**fields, "base": plan.base}
     if plan.head.slug.lower() == plan.slug.lower():
-        return dict(await ctx.github.send("POST", path, {**fields, "head": plan.head.branch}))
+        return cast(Json, await ctx.github.send("POST", path, {**fields, "head": plan.head.branch}))
     fields |= {"head": plan.head.label, "maintainer_can_modify": True}
     if _owns(plan.head.slug.split("/")[0], plan.slug):
         fields["head_repo"] = plan.head.slug
     try:
-        return dict(await ctx.github.send("POST", path, fields))
+        return cast(Json, await ctx.github.send("POST", path, fields))
     except GitHubError as error:  # only who may write to the fork can let maintainers do so
         if error.status != 422 or not re.search(r"(?i)fork.collab", str(error)):
             raise
-    return dict(await ctx.github.send("POST", path, fields | {"maintainer_can_modify": False}))
+    return cast(
+        Json, await ctx.github.send("POST", path, fields | {"maintainer_can_modify": False})
+    )
 
 
 async def update(ctx: Context, slug: str, pull: Json, fields: Json) -> Json:

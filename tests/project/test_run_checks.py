@@ -123,7 +123,7 @@ async def test_progress_and_cancelling(repo, check, ctx):
         ({"package.json": "\ufeff" + json.dumps({"scripts": {"test": "a"}})}, ["npm test"]),
         ({"package.json": '{"scripts": {"lint": "a"}}', "yarn.lock": ""}, ["yarn run lint"]),
         ({"package.json": '{"scripts": {"test": "echo Error: no test specified"}}'}, []),
-        ({"package.json": "[1"}, []),
+        ({"package.json": "[1"}, ["npm test"]),
         ({"go.mod": ""}, ["go test ./...", "go vet ./..."]),
         ({"tests/test_a.py": "", ".venv/bin/python": ""}, [".venv/bin/python -m pytest"]),
     ],
