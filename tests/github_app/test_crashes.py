@@ -56,13 +56,20 @@ class Storm:
         replies = (reply for number in THREADS for reply in self.scene.replies(number))
         return Counter(int(re.search(r"Answer (\d+)", reply)[1]) for reply in replies)
 
-    def kill_at_work(self, server):
-        """Just after it has answered something, so with more under way."""
-        before = server.log.count('"answered"')
-        eventually(lambda: server.log.count('"answered"') > before, seconds=120)
+    def kill_at_work(self, **servers):
+        """The first that answers something, so with more under way. Returns its name."""
+        before = {name: server.log.count('"answered"') for name, server in servers.items()}
+
+        def at_work():
+            return [
+                n for n, server in servers.items() if server.log.count('"answered"') > before[n]
+            ]
+
+        server = servers[name := eventually(at_work, seconds=120)[0]]
         time.sleep(self.chance.random() / 5)
         for process in [server.process, *psutil.Process(server.process.pid).children()]:
             process.kill()
+        return name
 
     def check(self, *servers):
         eventually(lambda: len(self.answers()) == MENTIONS, seconds=300)
@@ -76,7 +83,7 @@ def test_sqlite_with_five_kills(scene, model, serve):
     for _ in range(5):
         servers.append(serve())
         storm.send(MENTIONS // 5, servers[-1])
-        storm.kill_at_work(servers[-1])
+        storm.kill_at_work(only=servers[-1])
     storm.check(*servers, serve("--workers", 2))
 
 
@@ -87,13 +94,13 @@ def test_postgres_with_two_servers_of_which_one_never_returns(scene, model, serv
             return serve(env={"PREMERGE_DATABASE_URL": url, "PREMERGE_HOME": str(tmp_path / name)})
 
         storm, pair = Storm(scene, model), {name: machine(name) for name in "ab"}
-        for name in "abab":
+        for _ in range(4):
             storm.send(MENTIONS // 5, *pair.values())
-            storm.kill_at_work(pair[name])
+            name = storm.kill_at_work(**pair)
             pair[name] = machine(name)
         storm.send(MENTIONS // 5, *pair.values())
-        storm.kill_at_work(pair["b"])
-        storm.check(pair["a"])
+        del pair[storm.kill_at_work(**pair)]
+        storm.check(*pair.values())
 
 
 def test_a_disk_that_fills_up_and_is_cleared(scene, model, serve):
