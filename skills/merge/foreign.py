@@ -10,7 +10,7 @@ _EXACT = "Use replace_text, or give the new lines with unchanged lines around th
 _FORMATS = {
     "a SEARCH/REPLACE block": re.compile(
         r"(?i)\s*(?:[<>+=-]{3,} ?(?:search|replace|original|updated)>?"
-        r"|</?(?:old|new)_str(?:ing)?>)\s*$"
+        r"|</?(?:(?:old|new)_str(?:ing)?|replace)>)\s*$"
     ),
     "a diff": re.compile(
         r"@@(?: .*)?$|diff --git |\*\*\* (?:Begin Patch|\w+ File:)|```+(?:diff|patch)\s*$"
@@ -22,6 +22,7 @@ _CONFLICT = re.compile(r"(?ms)^<{7} .*?^(?:>{7} [^\n]*|\Z)")
 _MARKER_THEN_MORE = re.compile(
     r"(\{?/\*.*?\*/\}?|<!--.*?-->|(?://|#|--)?\s*(?:\.\.\.|…)[\w ()]*\w[ )]*(?:\.\.\.+|…))(.+)"
 )
+_MARKUP = re.compile(r"""(?i)(?://|#) ?(?:file(?:path)?: )?[\w/-]+\.\w{1,4}$|[^"'`/\\]*\\n""")
 _CODE = re.compile(r"[=;{}]|\w\(|<\w")
 
 
@@ -45,6 +46,14 @@ def refuse_other_forms(edit: str, original: Outline) -> None:
                 f"Not merged: {quoted(text)} has code on a marker's line. Put each marker on a "
                 "line of its own."
             )
+
+
+def may_be_markup(text: str, original: Outline) -> bool:
+    """A new line that could also be a fence, a file's name, a diff's line or two lines escaped."""
+    if text.startswith("```"):
+        return "```" not in original.known
+    signed = text[0] in "-+" and len(text) > 4 and text[1:].lstrip() in original.known
+    return signed or _MARKUP.match(text) is not None
 
 
 def _is_removal(line: str, original: Outline) -> bool:

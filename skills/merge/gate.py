@@ -3,12 +3,14 @@
 The gate places nothing. A kind joins it on the figures in docs/edits.md, never for one input.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from skills.merge.align.likeness import ONLY_STATEMENT
 from skills.merge.align.placement import Placement
 from skills.merge.align.sides import Sides
-from skills.merge.foreign import after_marker
+from skills.merge.foreign import after_marker, may_be_markup
+from skills.merge.markers import hints_at_kept_code
 from skills.merge.outcome import quoted
 from skills.merge.text.names import defines, name_of
 from skills.merge.text.tokens import one_literal_differs
@@ -24,15 +26,17 @@ def unproved(sides: Sides, placements: Sequence[Placement], *, is_fragment: bool
     gate = _Gate(sides, placements, is_fragment)
     doubts = [*gate.unmarked_ends()]
     for placement in placements:
-        doubts += _markers(placement)
+        doubts += [*_markers(placement), *gate.odd_lines(placement)]
         doubts += gate.ends(placement) if gate.changes(placement) else gate.idle(placement)
     return list(dict.fromkeys(doubts))
 
 
 def _markers(placement: Placement) -> Iterator[str]:
     for marker in filter(None, (placement.part.before, placement.part.after)):
-        if marker.is_guess or after_marker(marker.text) or set("=;").intersection(marker.text[2:]):
-            yield f"All of {quoted(marker.text)} is taken for a marker, and is not written."
+        text = marker.text
+        other_words = text[0] in "/#" and not hints_at_kept_code(text) and re.search(r"\w", text)
+        if marker.is_guess or other_words or after_marker(text) or re.search(r"\w.*[=;]", text):
+            yield f"All of {quoted(text)} is taken for a marker, and is not written."
 
 
 class _Gate:
@@ -46,8 +50,21 @@ class _Gate:
         return bool(placement.changes() or placement.revised) or any(
             self.sides.shift(new, old) != placement.shift
             or (new > placement.part.start and blanks(new) != had(old))
+            or self.edit.line(new).lstrip() != self.original.line(old).lstrip().removesuffix("\r")
             for new, old in placement.pairs
         )
+
+    def odd_lines(self, placement: Placement) -> Iterator[str]:
+        """What is written or dropped as the edit says, but is likely a slip."""
+        edit, original = self.edit, self.original
+        for added, gone in placement.changes():
+            for text in edit.texts[added.start : added.stop]:
+                if may_be_markup(text, original):
+                    yield f"{quoted(text)} is written as it is, though it may not be meant as code."
+            lost = sum(map(defines, original.texts[gone.start : gone.stop]))
+            brought = sum(map(defines, edit.texts[added.start : added.stop]))
+            if lost > brought and not self.sides.snippet.has_markers and not self.is_fragment:
+                yield f"The edit has no marker, so it deletes {original.named(gone)}."
 
     def unmarked_ends(self) -> Iterator[str]:
         """Nobody leaves out a few lines to save typing, so the edit may mean to delete them."""

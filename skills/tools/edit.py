@@ -108,7 +108,7 @@ async def move_file(ctx: Context, path: str, to: str, repo_path: LocalPath = Non
 async def _preview_delete(ctx: Context, path: str, repo_path: LocalPath = None) -> Preview:
     entry = await Entry.open(ctx, path, repo_path)
     size = "a symbolic link" if entry.path.is_symlink() else f"{entry.path.stat().st_size:,} bytes"
-    message = f"{code(path)} ({size}) is deleted. git_undo brings it back."
+    message = f"{code(path)} ({size}) is deleted. /undo brings it back."
     return Preview(f"Delete {path}?", message, entry.fingerprint)
 
 

@@ -82,8 +82,10 @@ def test_these_kinds_are_proved(original, edit, expected):
         (f"def refund(user, amount):\n    with lock:\n        {MARK}", "Lines 16-18 .* reindented"),
         (f"{MARK}\n# remove pay\n{MARK}\ndef refund(user, amount, why):\n    {MARK}\n", "line 7"),
         (f"{MARK} import re\nLIMIT = 99\n{MARK}", "import re` is taken for a marker"),
+        (f"{MARK}\nLIMIT = 99\n# ... return None", "return None` is taken for a marker"),
+        (f"# pay.py\nimport os\nimport sys\n{MARK}", "not be meant as code"),
+        (PAY[: PAY.index("def pay")] + PAY[PAY.index("def refund") :], "deletes lines 7-12"),
     ],
-    ids=["loose", "top", "bottom", "revised", "idle", "wrap", "note", "words"],
 )
 def test_any_other_reading_is_given_only_when_asked_for(edit, doubt):
     with pytest.raises(MergeRefused, match=f"Not proved.*{doubt}"):

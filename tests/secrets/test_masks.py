@@ -172,7 +172,7 @@ async def test_a_stash_does_not_show_ignored_files(call, ignoring):
     ignoring.git("stash", "--all")
     chunk = await call("get_chunk", chunk_number=1, source="stash^3")
     between = await call("git_diff", commit="stash^3")
-    assert "+plain" in chunk and "Leak" not in chunk + between and "ignored by git" in between
+    assert "+plain" in chunk and "Leak" not in chunk + between and "private/notes.txt" in between
     with pytest.raises(NotAllowed, match="ignored"):
         await call("read_file", path="private/notes.txt", ref="stash^3")
 
