@@ -18,9 +18,5 @@ def test_skills_over_rest_and_their_openapi(repo, serve):
         assert (response.status_code, fault in response.json()["detail"]) == (status, True)
     paths = server.anonymous.get("/openapi.json").json()["paths"]
     body = paths["/api/skills/get_github_issue"]["post"]["requestBody"]
-    assert body["content"]["application/json"]["schema"]["required"] == [
-        "owner",
-        "repo",
-        "issue_number",
-    ]
+    assert body["content"]["application/json"]["schema"]["required"] == ["issue_number"]
     assert "/api/copilot" in paths

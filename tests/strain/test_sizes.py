@@ -36,10 +36,12 @@ READS = [
     ("get_file_diff", {**SOURCE, "file_path": "line.txt"}),
     ("get_file_diff", {**SOURCE, "file_path": f"{DEEP}/a.py"}),
     ("search_diff", {**SOURCE, "pattern": "needle"}),
+    ("check_merge", SOURCE),
     ("change_map", SOURCE),
     ("review_changes", SOURCE),
     ("get_github_issue", {**ISSUE, "issue_number": 1}),
     ("get_pull_request", {**ISSUE, "pull_number": 2}),
+    ("get_checks", {**ISSUE, "pull_number": 2}),
     ("search_github_issues", {**ISSUE, "query": "needle"}),
 ]
 
