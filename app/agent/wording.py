@@ -12,6 +12,7 @@ _FOR_PEOPLE = {
     "git_switch with create": "`git switch -c`",
     "resolve_conflict": "editing the files",
     "git_undo with undo_id": "/undo",
+    "pass undo_id": "run /undo",
     "git_undo": "/undo",
     "change_map": "/changes",
     "check_conflicts": "/conflicts",
