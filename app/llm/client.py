@@ -61,19 +61,23 @@ class ChatModel(LanguageModel):
         schema: Json | None,
         rejected: set[str],
     ) -> Reply:
-        from app.llm.stream import Reader
+        from app.llm.stream import Pace, Reader
 
         server, wire = self.server, responses if self.api == "responses" else chat
         body = {"model": self.name, "stream": True}
         body |= wire.request(messages, tools, schema, rejected)
         if self.max_tokens:
             body[self.max_tokens_field or wire.MAX_TOKENS_FIELD] = self.max_tokens
-        reader = Reader(wire.Decoder(), on_text, batch=self.host.serving, tools=bool(tools))
+        pace = self.host.shared(Pace)
+        reader = Reader(
+            wire.Decoder(), on_text, pace if self.host.serving else None, tools=bool(tools)
+        )
         headers = {"Content-Type": "application/json", "Accept": "text/event-stream"}
         request = self.host.http.stream(
             "POST", server.address(wire.PATH), content=to_json(body),
             headers={**headers, **server.headers}, timeout=(10, None, None, None),
         )  # fmt: skip
+        pace.calls += 1
         try:
             async with asyncio.timeout(self.silence_seconds) as silence, request as response:
                 return await reader.read(response, silence, self.silence_seconds)
@@ -91,6 +95,8 @@ class ChatModel(LanguageModel):
                 public="The model could not be reached.",
                 passing=True,
             ) from None
+        finally:
+            pace.calls -= 1
 
     def _adapt(self, error: Refusal, body: Json, rejected: set[str]) -> bool:
         """Learn from a refusal that says how to ask instead."""

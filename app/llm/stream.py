@@ -10,16 +10,28 @@ import orjson
 from app.llm.refusals import Refusal
 from app.llm.reply import Decoder, Reply, ToolCall
 from skills.core.bounded import Bounded
+from skills.core.host import Host
 from skills.core.model import ModelError, NoToolCalls
 
 MAX_STREAM_BYTES = 64 << 20
 COMMENTS_FACTOR = 10
 """Comments alone keep a stream open for this many times as long as silence does."""
-_PAUSE_SECONDS = 0.05
 _BACKLOG_BYTES = 8192
 
 _TAG = "<tool_call>"
 _BLOCK = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
+
+
+class Pace:
+    """A server relays text in batches, since each wake costs more than the text. The more calls it
+    has under way, the larger the batches."""
+
+    def __init__(self, _: Host) -> None:
+        self.calls = 0
+
+    @property
+    def seconds(self) -> float:
+        return min(max(self.calls / 200, 0.05), 0.15)
 
 
 class _Events:
@@ -50,9 +62,14 @@ class Reader:
     """One attempt."""
 
     def __init__(
-        self, decoder: Decoder, on_text: Callable[[str], None] | None, *, batch: bool, tools: bool
+        self,
+        decoder: Decoder,
+        on_text: Callable[[str], None] | None,
+        pace: Pace | None,
+        *,
+        tools: bool,
     ) -> None:
-        self._decoder, self._on_text, self._batch = decoder, on_text, batch
+        self._decoder, self._on_text, self._pace = decoder, on_text, pace
         self._leaks = LeakFilter() if tools else None
         self._parts: list[str] = []
 
@@ -77,9 +94,9 @@ class Reader:
             deadline = min(now + seconds, last_data + seconds * COMMENTS_FACTOR)
             if deadline - (silence.when() or 0) > seconds / 20 and not silence.expired():
                 silence.reschedule(deadline)  # in steps, since a new timer each time is costly
-            flowing = self._batch and self._parts and not self._decoder.ended
-            if flowing and len(block) < _BACKLOG_BYTES:
-                await asyncio.sleep(_PAUSE_SECONDS)
+            flowing = self._parts and not self._decoder.ended and len(block) < _BACKLOG_BYTES
+            if self._pace and flowing:
+                await asyncio.sleep(self._pace.seconds)
         return self._finish(ended=self._decoder.ended)
 
     def _feed(self, events: list[bytes]) -> bool:
