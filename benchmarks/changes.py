@@ -1,56 +1,77 @@
-"""`change_map` on a usual pull request and on 100,000 lines, by command and in a server."""
+"""The check beside running the checker twice and beside `git grep`, and the map of a large diff."""
 
-import asyncio
 import json
+import os
 import re
 import statistics
 import subprocess
-import time
+import tempfile
 from bisect import bisect_left
 from pathlib import Path
 
-from app.runtime import Runtime
-from app.settings import load_settings
+from ty import find_ty_bin
+
 from benchmarks.harness import PREMERGE, Report, median_ms
 from tests.support.repos import GitRepo
 
-USUAL_MS, LARGE_MS = 500, 3_000
+USUAL_MS = 1_000
 LARGE_LINES = 100_000
 PULL_REQUESTS = 15
+_IDENTITY = ("-c", "user.name=premerge", "-c", "user.email=premerge")
+RAILS_FILE, RAILS_NAME = (
+    "activerecord/lib/active_record/model_schema.rb",
+    "reset_column_information",
+)
 
 
 def run(report: Report) -> None:
     for path in report.repos or [_generated(report.scratch / "generated")]:
-        repo = GitRepo(path)
+        repo = GitRepo(path).clone(report.scratch / f"copy-{path.name}", "--shared", *_IDENTITY)
+        if (repo.path / RAILS_FILE).exists():
+            _beside_grep(report, repo)
+            continue
         commits = repo.git("rev-list", "--first-parent", "--min-parents=1", "HEAD").split()
-        _time(report, repo, "usual pull request", commits[:PULL_REQUESTS], USUAL_MS)
+        _usual(report, repo, path.name, commits[:PULL_REQUESTS])
         base, lines = _large_range(repo, commits)
-        _time(report, repo, f"{lines:,} changed lines", [f"{base}...HEAD"] * 3, LARGE_MS)
+        mapped = _ms(repo, PREMERGE, "call", "change_map", json.dumps({"source": f"{base}...HEAD"}))
+        report.figure(f"change_map, {lines:,} changed lines ({path.name})", mapped, "ms")
 
 
-def _time(report: Report, repo: GitRepo, what: str, sources: list[str], limit: float) -> None:
-    def command(source: str) -> float:
-        words = [PREMERGE, "call", "change_map", json.dumps({"source": source})]
-        return median_ms(
-            lambda: subprocess.run(words, cwd=repo.path, check=True, capture_output=True), runs=1
-        )
+def _ms(repo: GitRepo, *words: str, home: str | None = None) -> float:
+    """From a cold start, unless it is given a `home` that has been used."""
+    with tempfile.TemporaryDirectory() as empty:
+        env = os.environ | {"PREMERGE_HOME": home or empty}
 
-    for door, times in (
-        ("command", list(map(command, sources))),
-        ("running server", asyncio.run(_served(repo.path, sources))),
-    ):
-        name = f"change_map, {what}, {door} ({repo.path.name})"
-        report.figure(name, statistics.median(times), "ms", at_most=limit)
+        def command() -> None:
+            done = subprocess.run(words, cwd=repo.path, env=env, capture_output=True)
+            assert done.returncode in (0, 1), done.stdout + done.stderr
+
+        return median_ms(command, runs=1)
 
 
-async def _served(path: Path, sources: list[str]) -> list[float]:
-    times = []
-    async with Runtime(load_settings(), roots=[path], serving=True) as runtime:
-        for source in sources:
-            started = time.perf_counter()
-            await runtime.registry.call(runtime.owner(), "change_map", {"source": source})
-            times.append((time.perf_counter() - started) * 1000)
-    return times
+def _usual(report: Report, repo: GitRepo, name: str, commits: list[str]) -> None:
+    home = str(report.scratch / "used")
+    cold = statistics.median(_ms(repo, PREMERGE, "check", commit) for commit in commits)
+    again = [_ms(repo, PREMERGE, "check", commits[0], home=home) for _ in range(6)][1:]
+    report.figure(f"check, usual pull request ({name})", cold, "ms", at_most=USUAL_MS)
+    report.figure(f"check, repeated ({name})", statistics.median(again), "ms")
+    if sources := list(repo.path.rglob("*.py")):
+        lines = sum(file.read_bytes().count(b"\n") for file in sources)
+        whole = (find_ty_bin(), "check", "--output-format=concise")
+        twice = 2 * statistics.median(_ms(repo, *whole) for _ in range(3))
+        what = f"check beside ty on both trees, {lines:,} lines ({name})"
+        report.versus(what, cold, twice, "ms", at_least=2 if lines >= LARGE_LINES else None)
+
+
+def _beside_grep(report: Report, rails: GitRepo) -> None:
+    """A method with some 200 callers is renamed."""
+    text = (rails.path / RAILS_FILE).read_text()
+    rails.commit({RAILS_FILE: text.replace(f"def {RAILS_NAME}", "def reset_columns")})
+    ours, grep = (
+        statistics.median(_ms(rails, *words) for _ in range(3))
+        for words in ((PREMERGE, "check", "HEAD"), ("git", "grep", RAILS_NAME, "HEAD"))
+    )
+    report.versus("check of a rename in Rails, beside git grep", ours, grep, "ms", at_least=0.1)
 
 
 def _large_range(repo: GitRepo, commits: list[str]) -> tuple[str, int]:

@@ -206,7 +206,7 @@ def _in_code(
             own.add(name)
         elif not kind.endswith("identifier") and kind not in ("constant", "name"):
             continue
-        elif _BINDING.search(parent.kind()) and _is_bound(node, parent):
+        elif _is_bound(node, parent):
             local.add(name)
         elif _is_use(node, parent, names[name]):
             places.add((name, line_of(node), "import" in parent.kind()))
@@ -225,8 +225,11 @@ def _is_use(name: Node, parent: Node, symbol: Symbol) -> bool:
 
 
 def _is_bound(name: Node, parent: Node) -> bool:
-    """As a parameter or a variable."""
-    if name.kind().startswith("type") or name == parent.field("type"):
+    """As a parameter, a variable or an alias."""
+    if name == parent.field("alias"):
+        return True
+    is_type = name.kind().startswith("type") or name == parent.field("type")
+    if is_type or not _BINDING.search(parent.kind()):
         return False
     roles = ("name", "left", "declarator", "pattern")
     return parent.kind().endswith("parameters") or any(parent.field(r) == name for r in roles)

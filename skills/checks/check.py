@@ -105,7 +105,7 @@ async def _in_work_tree(source: Source) -> tuple[list[str], int]:
 
 def _versions(programs: Iterable[str | None]) -> Iterator[tuple[Path, int, int]]:
     """Of all that could give another answer: the checkers, and this package."""
-    for path in (*map(Path, filter(None, programs)), *Path(__file__).parent.rglob("*.py")):
+    for path in (*map(Path, filter(None, programs)), *Path(__file__).parent.rglob("*.[pg][yo]")):
         status = path.stat()
         yield path, status.st_ctime_ns, status.st_size
 

@@ -252,6 +252,9 @@ def _syntax_error(
     """The first one, in a file that had none. `trees` are those of its two sides, if parsed."""
     if file.hunks or not file.after.strip():
         return None
+    if language is PYTHON and file.new is None:  # of a diff file, which gives ty no tree
+        problem = syntax_error(file.after, file.path)
+        return problem and SyntaxProblem(problem.line, problem.message)
     if file.path.endswith((".json", ".toml")):
         problem = _in_data(file.path, file.after)
         if problem and not file.before.strip() and is_test(file.path):

@@ -33,7 +33,7 @@ from skills.core.workers import in_thread
 P = TypeVar("P", bound=Finding | Dependency | Noted)
 
 MOST_AREAS = 12
-_SYMBOL_BYTES = 4_000
+_SYMBOL_BYTES = 2_000
 _HUGE_LINES = 250_000
 _URGENCY = ("removed", "renamed", "signature", "moved", "added", "modified")
 
@@ -163,7 +163,8 @@ def for_reading(result: ChangeMap) -> ChangeMap:
         if not _only_annotated(one)
         if (one["change"], one["path"], one["name"].rpartition(".")[0]) not in whole
     ]
-    shown = fitting(notable, _SYMBOL_BYTES)
+    lines = result["totals"]["added"] + result["totals"]["deleted"]
+    shown = fitting(notable, _SYMBOL_BYTES + min(lines, _SYMBOL_BYTES))
     if rest := len(result["symbols"]) - len(shown):
         result["more_symbols"] = f"{rest:,} more: `only` takes `api` or `symbols`."
     result["symbols"] = shown

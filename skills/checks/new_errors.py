@@ -130,7 +130,13 @@ async def _merged_errors(checker: Checker, paths: set[str], conflicted: set[str]
     for one in errors:
         if one.kind == "syntax-error":
             broken.setdefault(one.path, one)
-    return [*broken.values(), *(one for one in errors if one.path not in broken)]
+    unread = words(b" ".join(checker.texts[path] for path in broken if path in checker.other))
+    rest = (one for one in errors if one.path not in broken)
+    lost = "has no member"  # after a syntax error, so is whatever the parser skipped
+    return [
+        *broken.values(),
+        *(e for e in rest if not (lost in e.message and words(e.symbol) <= unread)),
+    ]
 
 
 async def _unless_on_base(

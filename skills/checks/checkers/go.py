@@ -12,7 +12,13 @@ from skills.core.caches import cache_path
 from skills.errors import SkillError
 
 _DRIVER = Path(__file__).with_name("driver.go")
-_OFFLINE = {"GOTOOLCHAIN": "local", "GOPROXY": "off", "GOENV": "off", "CGO_ENABLED": "0"}
+_OFFLINE = {
+    "GOTOOLCHAIN": "local",
+    "GOPROXY": "off",
+    "GOENV": "off",
+    "GOWORK": "off",
+    "CGO_ENABLED": "0",
+}
 _MISSING = re.compile(
     r"undefined: ([\w.]+)|(\S+) undefined \(|name (\w+) not exported|unknown field (\w+)"
     r"|(?:not enough|too many) arguments in call to (\S+)"

@@ -13,6 +13,7 @@ from skills.checks.checkers.adapter import Checker, Error, Level, folders_above
 from skills.checks.trial import words
 from skills.code.languages import PYTHON
 from skills.code.tree import parse
+from skills.core.workers import in_thread
 from skills.errors import SkillError
 from skills.git.objects import decode
 
@@ -96,7 +97,7 @@ class Python(Checker):
             groups[self._roots(path)].append(path)
         return [one for roots, own in groups.items() for one in await self._project(roots, own)]
 
-    async def _project(self, roots: tuple[str, ...], paths: list[str]) -> Iterator[Error]:
+    async def _project(self, roots: tuple[str, ...], paths: list[str]) -> list[Error]:
         present = [f"tree/{root}" for root in roots if (self.top / root).is_dir()]
         rules = "".join(f'{rule} = "error"\n' for rule in _NAMES + _ARGUMENTS + _TYPES)
         (self.scratch / "ty.toml").write_text(
@@ -114,7 +115,7 @@ class Python(Checker):
         read = (
             self._read(path, int(n), rule, unquote(t), roots) for path, n, rule, t in named if path
         )
-        return filter(None, read)
+        return await in_thread(lambda: list(filter(None, read)))
 
     def _read(
         self, path: str, line: int, rule: str, text: str, roots: tuple[str, ...]

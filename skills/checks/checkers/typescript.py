@@ -20,7 +20,7 @@ from skills.git.objects import decode
 _JS = (".js", ".jsx", ".mjs", ".cjs")
 _FIXED = {
     "checkers": 1,  # each further one repeats much of the work
-    **dict.fromkeys(("noEmit", "skipLibCheck", "allowJs", "checkJs", "listFiles"), True),
+    **dict.fromkeys(("noEmit", "skipDefaultLibCheck", "allowJs", "checkJs", "listFiles"), True),
     **dict.fromkeys(("allowImportingTsExtensions", "noUncheckedSideEffectImports"), True),
     "target": "esnext",
     "module": "preserve",
