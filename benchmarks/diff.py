@@ -102,8 +102,7 @@ def _git_sources(report: Report, repo: Path, github: FakeGitHub) -> None:
         served, "-c", "user.name=B", "-c", "user.email=b@example.invalid", "commit-tree"
     )
     head = GitRepo(repo).git("rev-parse", "HEAD^{tree}")
-    for ref in served("for-each-ref", "--format=%(refname)", "refs/heads").split():
-        served("update-ref", "-d", ref)
+    (hosted.git.path / "packed-refs").unlink()  # its branches and tags would bring the history
     for number, wanted in enumerate((1_000, 100_000), 1):
         change = change_of(repo, wanted)
         size = f"{len(change.text().splitlines()):,} lines"
