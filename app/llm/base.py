@@ -209,11 +209,12 @@ def was_cut(messages: Sequence[Message], read: int, window: int) -> bool:
     if read == window:
         return True
     usual = any(0 <= read - size <= 4 for size in (window // 2, 1 << read.bit_length() - 1))
+    enough = read / (0.95 if usual else 0.75)
     text = "\n".join(message["content"] or "" for message in messages)
     # Some proxies count four bytes as a token, which can be fewer than the pieces.
-    if not usual and read >= 0.75 * estimate_tokens(len(text.encode(errors="replace"))):
+    if estimate_tokens(len(text.encode(errors="replace"))) <= enough:
         return False
-    return read < (0.95 if usual else 0.75) * _PIECE.subn("", text)[1]
+    return _PIECE.subn("", text)[1] > enough
 
 
 class Discreet:
