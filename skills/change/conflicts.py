@@ -225,12 +225,12 @@ async def _shown(repo: Repo, file: Unmerged, walks: list[list[str]]) -> Conflict
 async def _advice(repo: Repo, file: Unmerged) -> str:
     having = [side for side in SIDES if side in file.versions]
     if file.unclear:
-        return f"{file.unclear}. Edit them out, then git_add the file."
+        return f"{file.unclear}. Edit them out, then stage the file."
     if not having:
         return "Both sides renamed or deleted it: take delete."
     if len(having) == 2 and not file.blocks:
         if file.kind in ("content", "add/add"):
-            return "It has no markers. git_add keeps it as it is now; take replaces it."
+            return "It has no markers. Stage it as it is, or take a side in its place."
         return "Take mine or theirs, for the whole file."
     if len(having) == 2:
         return ""

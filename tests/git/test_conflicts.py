@@ -60,6 +60,7 @@ async def test_blocks_are_shown_and_settled_one_at_a_time(repo, call, preview, c
     assert repo.git("show", "topic:f") + "\n" == text("m1", "t2\nnew", "t3")
 
 
+@pytest.mark.parametrize("clash", ["rebase"], indirect=True)
 @pytest.mark.parametrize(
     ("base", "mine", "theirs", "choice", "wanted"),
     [

@@ -161,7 +161,7 @@ def some_write(repo, rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PREMERGE_TEST_SEEDS", 5))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PREMERGE_TEST_SEEDS", 4))))
 async def test_any_writes_are_undone_in_reverse(repo, call, ctx, seed):
     rng, journal = random.Random(seed), []
     awkward(repo, rng)

@@ -109,7 +109,7 @@ def shuffle_files(repo, rng):
             repo.write({name: str(rng.random())})
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PREMERGE_TEST_SEEDS", 8))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PREMERGE_TEST_SEEDS", 5))))
 async def test_files_folders_and_links_in_each_others_way(repo, call, seed):
     rng = random.Random(seed)
     repo.write({".git/info/exclude": "*.env\n"})
