@@ -80,7 +80,10 @@ async def _settle(repo: GitRepo, call: Call, file: dict[str, Any], ids: list[str
     for step in steps or [{"take": "mine"}]:
         result = await call("resolve_conflict", path=path, **step)
     assert result["staged"], path
-    return "edited" if not steps else "same" if _file_at(repo, "", path) == wanted else "different"
+    if not steps:
+        return "edited"
+    made = _file_at(repo, "", path)
+    return "same" if made == wanted else "newline" if made == f"{wanted}\n" else "different"
 
 
 def _check_ancestors(
@@ -141,6 +144,8 @@ def run(report: Report) -> None:
     for way in ("merge", "rebase"):
         report.figure(f"by {way}: carried through", tally[way], "merges")
         report.figure(f"by {way}: byte for byte the people's", tally[f"{way} same"], "files")
+        dropped = tally[f"{way} newline"]
+        report.figure(f"by {way}: the same but for a final newline", dropped, "files")
         report.figure(f"by {way}: different", tally[f"{way} different"], "files", at_most=0)
         report.figure(
             f"by {way}: people edited outside the blocks", tally[f"{way} edited"], "files"

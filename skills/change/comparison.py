@@ -2,17 +2,18 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from typing import NotRequired, TypedDict
 
-from skills.change.change import Change
 from skills.change.files import ChangedFile
+from skills.change.from_git import read_counts
 from skills.change.revisions import branches
 from skills.context import Context
 from skills.core.markdown import code, count, paragraphs, plain, table
 from skills.files.paths import outside_home
 from skills.git import refs
 from skills.git.base import Comparison
-from skills.git.history import Commit, UnmergedBranch, list_commits, not_merged
+from skills.git.history import Commit, Memo, UnmergedBranch, list_commits, not_merged
 from skills.git.repo import Repo
 from skills.git.status import read_status
 
@@ -61,9 +62,12 @@ class MergeDiff(Compared, _Elsewhere):
 
 
 async def merge_diff(ctx: Context, repo: Repo, pair: Comparison) -> MergeDiff:
-    change = Change(ctx.host, branches(ctx, repo, pair))
+    counting = partial(read_counts, ctx.host, repo, branches(ctx, repo, pair))
+    counts = ctx.host.shared(Memo).get(repo, ("counts", pair.merge_base, pair.head), counting)
     files, latest, uncommitted = await asyncio.gather(
-        change.files(), _latest(repo, pair), count_uncommitted(ctx, repo, pair)
+        counts,
+        _latest(repo, pair),
+        count_uncommitted(ctx, repo, pair),
     )
     added, deleted = sum(file.added for file in files), sum(file.deleted for file in files)
     summary = distance(pair)

@@ -9,17 +9,17 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
-from skills.change.files import Patch, TreeEntry
+from skills.change.files import ChangedFile, Patch, TreeEntry
 from skills.change.patch.saved import index_git_output
 from skills.change.source import MAX_DIFF_BYTES, TOO_LARGE, Source, Unread
 from skills.core.caches import cache_file, cache_path
 from skills.core.host import Host
 from skills.core.workers import in_thread
 from skills.errors import SkillError
-from skills.files.paths import stashed_and_ignored
 from skills.git.objects import HUGE_BYTES, blob_sizes, read_files
 from skills.git.process import DIFF_FLAGS, SLOW_SECONDS, TooMuchOutput, excluding, literal, nul_list
 from skills.git.repo import Repo
@@ -33,33 +33,68 @@ _MOST_PATHSPECS = 200
 Side = dict[str, TreeEntry]
 
 
+@dataclass(frozen=True)
+class _Survey:
+    """What is known of a change before git reads any of its files."""
+
+    old: Side
+    new: Side
+    sizes: dict[str, int]
+    attributes: dict[str, bytes]
+
+    @classmethod
+    async def of(cls, repo: Repo, source: Source) -> Self:
+        old, new = await list_sides(repo, source)
+        reading = read_attributes(repo, source.attributes or source.old, {*old, *new})
+        return cls(old, new, *await asyncio.gather(_sizes(repo, old, new), reading))
+
+    def status(self, path: str) -> str:
+        return "deleted" if path not in self.new else "modified" if path in self.old else "added"
+
+    def too_large(self) -> list[Unread]:
+        huge = (path for path, size in self.sizes.items() if size > HUGE_BYTES)
+        return [Unread(path, self.status(path), TOO_LARGE) for path in huge]
+
+    def shares(self, source: Source, cores: int) -> list[list[str]]:
+        huge = [file.path for file in self.too_large()]
+        in_place = (self.old.keys() & self.new.keys()).difference(huge)
+        edited = {path: size for path, size in self.sizes.items() if path in in_place}
+        return _shares(edited, [*source.limits, *excluding(huge)], cores)
+
+
 async def read_patch(host: Host, repo: Repo, source: Source, context_lines: int) -> Patch:
-    old, new = await list_sides(repo, source)
-    base = source.attributes or source.old
-    sizes, attributes, barred = await asyncio.gather(
-        _sizes(repo, old, new),
-        read_attributes(repo, base, {*old, *new}),
-        stashed_and_ignored(repo, (source.old, source.new), {*old, *new}),
-    )
-    left_out = {path: TOO_LARGE for path, size in sizes.items() if size > HUGE_BYTES}
-    left_out |= dict.fromkeys(sorted(barred), "ignored by git")
-    key = (repo.common_dir, source.identity, source.limits, attributes, context_lines, left_out)
+    known = await _Survey.of(repo, source)
+    key = (repo.common_dir, source.identity, source.limits, known.attributes, context_lines)
     stored = cache_path(host.folder("diffs"), *key)
-    with under_attributes(host, repo, attributes) as view:
+    with under_attributes(host, repo, known.attributes) as view:
         if not stored.exists():
-            edited = {
-                p: size for p, size in sizes.items() if p in old and p in new and p not in left_out
-            }
-            shares = _shares(edited, [*source.limits, *excluding(left_out)], host.workers.size)
+            shares = known.shares(source, host.workers.size)
             await _write(view, source, context_lines, shares, stored)
         (lines, parts), generated = await asyncio.gather(
-            in_thread(index_git_output, stored), _marked_generated(view, sizes)
+            in_thread(index_git_output, stored), _marked_generated(view, known.sizes)
         )
     parts.sort(key=lambda part: os.fsencode(part.path))
-    unread = [
-        Unread(path, _status(path in old, path in new), why) for path, why in left_out.items()
-    ]
-    return Patch(lines, parts, old, new, generated, unread)
+    return Patch(lines, parts, known.old, known.new, generated, known.too_large())
+
+
+async def read_counts(host: Host, repo: Repo, source: Source) -> list[ChangedFile]:
+    """The files of the same diff, for a caller that needs no hunks: git only counts lines."""
+    known, files = await _Survey.of(repo, source), []
+    command = (*_DIFF, "--numstat", "-z", source.old, source.new)
+    with under_attributes(host, repo, known.attributes) as view:
+        shares = known.shares(source, host.workers.size)
+        outputs = await asyncio.gather(*(view.git(*command, *share) for share in shares))
+    fields = (field for output in outputs for field in output.fields)
+    for field in fields:
+        added, deleted, path = field.split("\t", 2)
+        old_path, path = (path, path) if path else (next(fields), next(fields))
+        status = known.status(path) if path == old_path else "renamed"
+        counts = (0, 0, True) if added == "-" else (int(added), int(deleted), False)
+        sides = known.old.get(old_path), known.new.get(path)
+        files.append(ChangedFile(path, old_path, status, *counts, *sides))
+    files.sort(key=lambda file: os.fsencode(file.path))
+    unread = (*source.unread, *known.too_large())
+    return files + [ChangedFile(path, path, status, unread=why) for path, status, why in unread]
 
 
 async def list_sides(
@@ -76,10 +111,6 @@ async def list_sides(
         if letter != "D":
             new[path] = TreeEntry(new_mode, new_blob)
     return old, new
-
-
-def _status(was: bool, now: bool) -> str:
-    return "modified" if was and now else "added" if now else "deleted"
 
 
 async def _sizes(repo: Repo, old: Side, new: Side) -> dict[str, int]:

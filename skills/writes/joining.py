@@ -209,7 +209,11 @@ def failure(reason: str, output: Output) -> str:
     in_the_way = re.search(
         "would be (overwritten|removed)|unstaged changes|uncommitted", output.stderr
     )
-    advice = "\nFirst git_commit that work, or move it aside." if in_the_way else ""
+    advice = (
+        "\nFirst git_commit that work, or git_worktree_add a place to work in."
+        if in_the_way
+        else ""
+    )
     return f"{reason} failed.\n{told(output)}{advice}"
 
 

@@ -25,7 +25,7 @@ from skills.git import refs
 from skills.git.markers import marker_sizes, markers_in
 from skills.git.objects import HUGE_BYTES, decode, read_blobs
 from skills.git.process import SLOW_SECONDS, Output, literal, nul_list, said
-from skills.git.repo import Repo
+from skills.git.repo import Repo, work_tree_around
 from skills.git.status import Entry, Status, read_status, under_way, way_out
 from skills.writes.journal import SAVED_FIRST
 from skills.writes.plans import PENDING_COMMITS, Planner, plan_checkout, plan_index
@@ -143,6 +143,11 @@ async def _changes_to(ctx: Context, repo: Repo, paths: list[str]) -> list[Entry]
     found: dict[str, Entry] = {}
     for path in paths:
         entries = (await read_status(repo, await pathspecs(ctx, repo, path))).entries
+        around = work_tree_around((repo.path / inner_path(ctx, repo, path)).parent)
+        if not entries and around and repo.path in around.path.parents:
+            raise SkillError(
+                f"{path} is in a repository of its own. Pass {around.path} as repo_path."
+            )
         if not entries and await ignored(repo, [inner_path(ctx, repo, path)]):
             raise NotAllowed(f"{path} is ignored by git, so it is not committed. See .gitignore.")
         if not entries:

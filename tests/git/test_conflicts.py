@@ -139,6 +139,8 @@ async def test_a_submodule_keeps_its_folder(repo, call):
         inner.branch(name, base)
         inner.commit({"f": name})
         repo.commit()
+    with pytest.raises(SkillError, match="sub as repo_path"):
+        await call("git_commit", message="M", paths=["sub/f"])
     await call("git_merge", branch="side")
     await call("resolve_conflict", path="sub", take="theirs")
     assert repo.git("rev-parse", ":sub") == inner.git("rev-parse", "side")
