@@ -16,7 +16,7 @@ from skills.files.paths import home_inside
 from skills.git import refs
 from skills.git.base import Comparison
 from skills.git.history import list_commits
-from skills.git.markers import markers_in, split_lines
+from skills.git.markers import Block, markers_in, split_lines
 from skills.git.merging import Conflict
 from skills.git.objects import Blob, read_files
 from skills.git.process import literal
@@ -24,6 +24,7 @@ from skills.git.repo import Repo
 from skills.git.status import under_way
 from skills.git.unmerged import (
     SIDES,
+    Side,
     Unmerged,
     ancestors,
     head_side,
@@ -197,6 +198,11 @@ async def _shown(repo: Repo, file: Unmerged, walks: list[list[str]]) -> Conflict
         split_lines(mask(text, file.path))
         for text in ("".join(file.lines), file.text_of("ancestor"))
     )
+
+    def side_text(block: Block, side: Side) -> str:
+        text = "".join(lines[file.part(block, side)])
+        return re.sub(r"\r?\n\Z", "", text) if file.is_unended(block, side) else text
+
     origins = await ancestors(repo, file)
     edges = [0, *(at for b in file.blocks for at in (b.whole.start, b.whole.stop)), len(lines)]
     shown["blocks"], first_with = [], dict[tuple[int, int], int]()
@@ -214,8 +220,8 @@ async def _shown(repo: Repo, file: Unmerged, walks: list[list[str]]) -> Conflict
                 ancestor=f"(as in block {first})"
                 if ancestor and first != block.number
                 else ancestor,
-                mine="".join(lines[file.part(block, "mine")]),
-                theirs="".join(lines[file.part(block, "theirs")]),
+                mine=side_text(block, "mine"),
+                theirs=side_text(block, "theirs"),
                 after="".join(lines[stop : min(bottom, stop + _AROUND)]),
             )
         )

@@ -81,6 +81,10 @@ class Unmerged:
     def part(self, block: Block, side: Side) -> slice:
         return block.first if side == self.head_side else block.second
 
+    def is_unended(self, block: Block, side: Side) -> bool:
+        """Whether git added the newline after this side's part, so that a marker could follow."""
+        return block.whole.stop == len(self.lines) and self.text_of(side)[-1:] not in "\n"
+
     def text_of(self, name: str) -> str:
         return (self.versions[name].text or "") if name in self.versions else ""
 

@@ -127,9 +127,7 @@ def _text_for(file: Unmerged, block: Block, choice: Choice) -> str:
     take, text, whole = choice.get("take"), choice.get("text"), "".join(file.lines)
     if (text is not None) == bool(take) and text != "":
         raise SkillError(f"Give block {block.number} either take or text.")
-    # Git ends each side's last line, so that a marker can follow it.
-    is_last = block.whole.stop == len(file.lines)
-    unended = [side for side in SIDES if is_last and file.text_of(side)[-1:] not in "\n"]
+    unended = [side for side in SIDES if file.is_unended(block, side)]
     ending = "\r\n" if file.lines[block.whole.start].endswith("\r\n") else "\n"
     if take:
         sides = SIDES if take == "both" else (take,)

@@ -78,7 +78,9 @@ async def test_blocks_are_shown_and_settled_one_at_a_time(repo, call, preview, c
     ],
 )
 async def test_a_choice_is_applied_exactly(repo, call, clash, base, mine, theirs, choice, wanted):
-    await clash({"f": base}, {"f": mine}, {"f": theirs})
+    shown = await clash({"f": base}, {"f": mine}, {"f": theirs})
+    if mine == b"a\nm":
+        assert shown["conflicts"][0]["blocks"][0]["mine"] == "m"
     how = {"take": choice} if isinstance(choice, str) else {"blocks": [{"number": 1, **choice}]}
     assert (await call("resolve_conflict", path="f", **how))["conflicts"] == []
     await call("git_merge", action="continue")
