@@ -173,6 +173,8 @@ async def _unless_on_base(
     paths = {was[one.path] for one in errors} & set(checker.texts)
     paths |= await in_thread(_witnesses, checker, errors)
     known = await checker.errors(paths) if paths else []
+    # A checker cannot import a style or a component, so the base seems to lack what has now gone.
+    known = [one for one in known if asked.trial.old.keys().isdisjoint(one.modules)]
     lacking = Counter(one.message for one in known if one.needs and one.symbol not in removed)
     broken = {one.path for one in known if one.kind == "syntax-error"}
     for one in errors:

@@ -47,7 +47,11 @@ def f(a: Cart, b, args):
     send(1, 2, 3), send(*args)
     pay(1)  # WARN
 ‹    send(1, 2, 3, cc=4)  # BLOCK
-›    with b.raises(TypeError):
+›    try:
+        send(1)  # BLOCK
+    except (TypeError, ValueError):
+        pass
+    with b.raises(TypeError):
         send(1, 2)
 """,
         "study.ipynb": '{"cells": [{"source": [\n"c.add_item()  # WARN"]}]}',
@@ -83,6 +87,11 @@ print(_("d"))
         "util.py": "x = 1\n",
         "scripts/util.py": "y = 1\n",
         "scripts/run.py": "‹from util import y\n›",
+    },
+    "python packages without __init__": {
+        "app/a.py": "«x = 1\n»",
+        "app/b.py": "from app import a  # BLOCK\n‹import app.c  # BLOCK\nimport app.d\n›",
+        "app/d.py": "‹from os import nowhere  # BLOCK\nfrom ast import Num\n›",
     },
     "python import left to type checkers": {
         "books.py": "class Ledger: pass\n",

@@ -8,10 +8,9 @@ from collections import defaultdict
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
 
 from skills.checks.checkers.adapter import Checker, Error, Level, folders_above
-from skills.code.syntax import loose_json
+from skills.checks.checkers.tsconfig import for_tsc, options_of, read_json
 from skills.core.paging import Json
 from skills.core.workers import in_thread
 from skills.errors import SkillError
@@ -29,12 +28,6 @@ _FIXED = {
     "jsx": "preserve",
     "noImplicitAny": False,
     "resolveJsonModule": False,
-}
-_TAKEN = {
-    **dict.fromkeys(("strict", "strictNullChecks", "experimentalDecorators"), bool),
-    **dict.fromkeys(("customConditions", "moduleSuffixes", "rootDirs", "types"), list),
-    "baseUrl": str,
-    "paths": dict,
 }
 _NAME = (2304, 2552, 2503, 2662, 2663, 18004)
 _MODULE = (2307, 2882)
@@ -93,9 +86,9 @@ class TypeScript(Checker):
         return found
 
     async def _project(self, config: str, paths: list[str], broken: set[str]) -> list[Error]:
-        folder, options = folders_above(config)[0], self._options(config)
+        folder, options = folders_above(config)[0], options_of(self.texts, config)
         files = [f"tree/{path}" for path in {*paths, *self._ambient(folder)}] + [_CANARY]
-        given, found = {"strict": False, **self._for_tsc(options), **_FIXED}, list[Error]()
+        given, found = {"strict": False, **for_tsc(options), **_FIXED}, list[Error]()
         (self.scratch / _CANARY).write_text("export const canary = missing\n")
         for _ in range(4):
             settings = json.dumps({"compilerOptions": given, "files": sorted(files)})
@@ -233,60 +226,10 @@ class TypeScript(Checker):
             and ((b"declare " in text and _DECLARES.search(text)) or not _IS_MODULE.search(text))
         ]
 
-    def _json(self, path: str) -> Json:
-        try:
-            data = loose_json(decode(self.texts.get(path, b"{}")))
-        except (ValueError, RecursionError):
-            return {}
-        return data if isinstance(data, dict) else {}
-
-    def _options(self, config: str, depth: int = 0) -> Json:
-        """With what it extends or refers to, and with paths that start at the top of the tree."""
-        data, folder, options = self._json(config), posixpath.dirname(config), dict[str, Any]()
-
-        def placed(name: object, start: str = folder) -> str:
-            return posixpath.normpath(posixpath.join(start, str(name)))
-
-        referred = [
-            one.get("path") for one in _listed(data.get("references")) if isinstance(one, dict)
-        ]
-        beside = [one for one in referred if posixpath.dirname(placed(one)) == folder]
-        for name in [*beside, *_listed(data.get("extends"))] if depth < 5 else ():
-            if (parent := placed(name).removesuffix(".json") + ".json") in self.texts:
-                options |= self._options(parent, depth + 1)
-            else:
-                options["types"] = [name]  # what is not here may declare anything
-        own = data.get("compilerOptions")
-        own = (
-            {k: v for k, v in own.items() if type(v) is _TAKEN.get(k)}
-            if isinstance(own, dict)
-            else {}
-        )
-        if "baseUrl" in own:
-            own["baseUrl"] = placed(own["baseUrl"])
-        if "rootDirs" in own:
-            own["rootDirs"] = list(map(placed, own["rootDirs"]))
-        start = own.get("baseUrl") or options.get("baseUrl") or folder
-        if "paths" in own:
-            own["paths"] = {
-                pattern: [placed(one, start) for one in _listed(targets)]
-                for pattern, targets in own["paths"].items()
-            }
-        return options | own
-
-    def _for_tsc(self, options: Json) -> Json:
-        """TypeScript 7 has no `baseUrl`, but a pattern does the same."""
-        rest = {"*": [f"{options['baseUrl']}/*"]} if "baseUrl" in options else {}
-        patterns = (rest | options.get("paths", {})).items()
-        return {key: value for key, value in options.items() if key != "baseUrl"} | {
-            "paths": {name: [f"./tree/{one}" for one in to] for name, to in patterns if to},
-            "rootDirs": [f"./tree/{one}" for one in options.get("rootDirs", [])],
-        }
-
     def _link_workspaces(self) -> None:
         """The repository's own packages, as a package manager would link them."""
         for path in sorted(one for one in self.texts if one.endswith("/package.json")):
-            name = self._json(path).get("name")
+            name = read_json(self.texts, path).get("name")
             if isinstance(name, str) and re.fullmatch(r"(@\w[\w.-]*/)?\w[\w.-]*", name):
                 link = self.scratch / "node_modules" / name
                 with contextlib.suppress(OSError):  # it is there, or Windows does not allow links
@@ -301,7 +244,3 @@ def _modern(text: bytes) -> bytes:
 def _last(module: str) -> str:
     name = re.sub(r"""\.[cm]?[jt]sx?\b|/?["'].*""", "", module.rstrip("/").rpartition("/")[2])
     return name.replace("..", ".")
-
-
-def _listed(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value else []
