@@ -11,6 +11,7 @@ from app.agent.images import without_images
 from app.agent.wording import for_people
 from app.llm.reply import Reply, ToolCall
 from skills.context import Context
+from skills.core.markdown import count
 from skills.core.paging import Result, clip, to_text
 from skills.errors import NotAllowed, SkillError
 from skills.git.process import GitError
@@ -84,7 +85,7 @@ class _Attempt:
         except asyncio.CancelledError:
             await self._failed(call, "It was stopped.", answered=False)
             raise
-        self.outcome = Outcome("applied", action, undo=_undo_command(call, result))
+        self.outcome = Outcome("applied", action, _caveat(result), _undo_command(call, result))
         return result
 
     async def _check(self, call: Call) -> None:
@@ -124,6 +125,14 @@ def _was_answered(error: SkillError) -> bool:
 
 def _reason(error: SkillError) -> str:
     return clip(for_people(to_text(str(error))), _LONGEST_REASON)
+
+
+def _caveat(result: Result) -> str:
+    """A call can succeed, and yet not mean that all is well."""
+    fields = {} if isinstance(result, str) else result
+    if conflicts := fields.get("conflicts"):
+        return f"It is not finished: there are conflicts in {count(len(conflicts), 'file')}."
+    return "It ran, and did not pass." if fields.get("passed") is False else ""
 
 
 def _undo_command(call: Call, result: Result) -> str:

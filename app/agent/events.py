@@ -106,8 +106,9 @@ class Outcome:
 
     @property
     def markdown(self) -> str:
-        undo = f"{code(self.undo)} takes it back." if self.undo else plain(self.reason)
-        return f"**{self.label}:** {plain(self.action)}. {undo}".rstrip()
+        undo = self.undo and f"{code(self.undo)} takes it back."
+        said = (f"**{self.label}:** {plain(self.action)}.", plain(self.reason), undo)
+        return " ".join(filter(None, said))
 
 
 @dataclass(frozen=True)

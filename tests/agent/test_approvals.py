@@ -144,3 +144,13 @@ async def test_a_comment_that_github_may_have_taken_is_unknown(github, model, to
         refusal = Response(status, {"message": "No"})
         github.respond = lambda asked, no=refusal: no if asked.method == "POST" else usual(asked)
         assert (await turn(ticket=ticket)).outcome.state == state
+
+
+async def test_a_merge_that_stops_at_a_conflict_does_not_read_as_done(repo, model, file, turn):
+    repo.branch("topic")
+    repo.commit({"a.py": "a = 2\n"})
+    repo.git("switch", "-q", "main")
+    repo.commit({"a.py": "a = 3\n"})
+    model.will(calls(git_merge={"branch": "topic"}), "It stopped.")
+    outcome = (await turn(ticket=(await turn("Merge")).confirmation.ticket)).outcome
+    assert "not finished: there are conflicts in 1 file. `/undo " in outcome.markdown
