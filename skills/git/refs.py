@@ -3,7 +3,7 @@
 import os
 import re
 
-from skills.errors import SkillError, did_you_mean
+from skills.errors import NotAllowed, SkillError, did_you_mean
 from skills.git.repo import Repo
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -50,6 +50,16 @@ async def resolve(repo: Repo, name: str) -> str:
     if is_shallow(repo):
         hint += f" {DEEPEN}"
     raise SkillError(f"{repo.name} has no branch, tag or commit {name!r}.{hint}")
+
+
+async def resolve_to_check_out(repo: Repo, name: str) -> str:
+    """Not a stash's untracked files: ignored ones among them would become tracked, and readable."""
+    commit = await resolve(repo, name)
+    stashes = ("rev-list", "--ignore-missing", "--walk-reflogs", "--format=%H %P", "refs/stash")
+    for ids in map(str.split, (await repo.git(*stashes, "--", ok=None)).text.split("\n")):
+        if len(ids) == 4 and commit in (ids[0], ids[3]):
+            raise NotAllowed(f"{name} is a stash with untracked files. git_restore takes a file.")
+    return commit
 
 
 def _loose_head(repo: Repo) -> str | None:

@@ -39,7 +39,7 @@ async def plan_switch(
         raise SkillError(f"The branch {branch} exists. Leave out create, or choose another name.")
     if create:
         await check_branch_name(repo, branch)
-        commit = await refs.resolve(repo, start) if start else head
+        commit = await refs.resolve_to_check_out(repo, start) if start else head
         # By name where git knows it, so that the branch tracks its start as git is set to do.
         known = start and await refs.find_commits(repo, start) == [commit]
         options = ["--create", branch, *([start if known else commit] if start else [])]
@@ -51,7 +51,9 @@ async def plan_switch(
         commit, options = await refs.resolve(repo, published), ["--create", branch, published]
     else:
         try:
-            commit = await refs.resolve(repo, branch)
+            commit = await refs.resolve_to_check_out(repo, branch)
+        except NotAllowed:
+            raise
         except SkillError as error:
             raise SkillError(f"{error} For a new branch, pass create=true.") from None
         options = ["--detach", commit]

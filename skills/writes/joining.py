@@ -106,7 +106,7 @@ async def plan_merge(
         return await _plan_action(ctx, repo, action)
     await require_idle(repo, "rebase" if rebase else "merge")
     name, exact = (branch, branch) if branch else await default_base(repo)
-    incoming = await refs.resolve(repo, exact)
+    incoming = await refs.resolve_to_check_out(repo, exact)
     if rebase:
         stash = [] if await setting(repo, "rebase.autoStash") else ["--autostash"]
         command, what = ["rebase", *stash, incoming], f"rebase onto {name}"

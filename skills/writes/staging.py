@@ -230,7 +230,7 @@ async def to_reset(
     if hard and path:
         raise SkillError("A hard reset takes no path. Leave out hard to unstage that path.")
     try:
-        commits = [await refs.resolve(repo, target)]
+        commits = [await refs.resolve_to_check_out(repo, target)]
     except refs.NoCommits:
         commits = []
     await require_known(ctx, repo, path, *commits)

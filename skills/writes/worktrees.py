@@ -48,7 +48,7 @@ async def plan_addition(
 ) -> Addition:
     path = await _place(ctx, repo, name)
     if commit_ref and not branch:
-        commit = await refs.resolve(repo, commit_ref)
+        commit = await refs.resolve_to_check_out(repo, commit_ref)
         return Addition(path, None, False, commit, commit)
     branch = branch or path.name
     await check_branch_name(repo, branch)
@@ -60,7 +60,7 @@ async def plan_addition(
         return Addition(path, branch, False, branch, local)
     if remote and not commit_ref:
         return Addition(path, branch, True, on_origin, remote)
-    commit = await refs.resolve(repo, commit_ref or "HEAD")
+    commit = await refs.resolve_to_check_out(repo, commit_ref or "HEAD")
     return Addition(path, branch, True, commit, commit)
 
 

@@ -126,3 +126,19 @@ async def test_restoring(repo, call, diverged):
     for path, said in (("a", "already"), ("untracked", "delete_file"), ("typo", "has no typo")):
         with pytest.raises(SkillError, match=said):
             await call("git_restore", path=path)
+
+
+async def test_an_ignored_file_in_a_stash_does_not_become_tracked(repo, call, diverged):
+    repo.write({"x.env": "secret"})
+    repo.git("stash", "--all")
+    hidden = repo.git("rev-parse", "stash^3")
+    for name, arguments in [
+        ("git_reset", {"target": hidden}),
+        ("git_switch", {"branch": "stash"}),
+        ("git_switch", {"branch": "new", "create": True, "start": "stash^3"}),
+        ("git_merge", {"branch": hidden, "rebase": True}),
+        ("git_worktree_add", {"path": "inner", "commit_ref": hidden}),
+        ("git_restore", {"path": "*", "ref": hidden}),
+    ]:
+        with pytest.raises(NotAllowed):
+            await call(name, **arguments)
