@@ -38,9 +38,8 @@ def run(report: Report) -> None:
         assert merged_or_none(case.original, case.edit) == case.expected, name
         ms = median_ms(lambda case=case: merged_or_none(case.original, case.edit), 3)
         report.figure(f"{LONG:,} lines, {name}", ms, "ms", at_most=1000)
-    report.figure(
-        "`premerge call edit_snippet` on a file", _command(report.scratch, natural[0]), "ms"
-    )
+    proved = next(c for c in natural if merged_or_none(c.original, c.edit, assume=False))
+    report.figure("`premerge call edit_snippet` on a file", _command(report.scratch, proved), "ms")
 
 
 def _score(report: Report, name: str, cases: list[Case]) -> None:
@@ -50,14 +49,19 @@ def _score(report: Report, name: str, cases: list[Case]) -> None:
         started = time.perf_counter()
         results.append((merged_or_none(case.original, case.edit), case.expected))
         times.append((time.perf_counter() - started) * 1000)
+    written = [(merged_or_none(c.original, c.edit, assume=False), c.expected) for c in cases]
+    proved = [merged == expected for merged, expected in written if merged is not None]
     refused = sum(merged is None and expected is not None for merged, expected in results)
     wrong = sum(merged not in (None, expected) for merged, expected in results)
     report.figure(f"{name}: median", statistics.median(times), "ms", at_most=2)
     report.figure(
         f"{name}: 95th percentile", statistics.quantiles(times, n=20)[-1], "ms", at_most=15
     )
+    report.figure(f"{name}: proved", 100 * len(proved) / len(cases), "%")
+    unasked = 100 * proved.count(False) / max(len(proved), 1)
+    report.figure(f"{name}: of those, not as expected", unasked, "%", at_most=0.5)
     report.figure(f"{name}: refused", 100 * refused / len(cases), "%")
-    report.figure(f"{name}: merged, but not as expected", 100 * wrong / len(cases), "%")
+    report.figure(f"{name}: best reading not as expected", 100 * wrong / len(cases), "%")
 
 
 def _commits(path: Path) -> Iterator[Case]:

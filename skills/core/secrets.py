@@ -31,7 +31,7 @@ _TOKENS = {
     "shopify-token": r"shp(?:at|ca|pa|ss)_[a-fA-F0-9]{32}",
     "vault-token": r"hv[sb]\.[\w-]{80,}",
     "age-key": r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
-    "jwt": r"eyJ[\w-]{8,2000}+\.eyJ[\w-]{8,}+\.[\w-]{16,}",
+    "jwt": r"eyJ[\w-]{8,500}+\.eyJ[\w-]{8,}+\.[\w-]{16,}",
 }
 # Known by the text before them. Each pattern starts with a literal, which makes it quick.
 _LABELLED = (
@@ -40,7 +40,7 @@ _LABELLED = (
     ("aws-secret", r"""_access_key[\\"' ]*[=:][\\"' ]*([A-Za-z0-9/+]{40})(?![\w/+])"""),
     ("private-key", r" @@ ([A-Za-z0-9+/]{64,76})\r?\n"),  # git took a key's line for a heading
     ("azure-key", r"AccountKey=([A-Za-z0-9/+]{86}==)"),
-    ("password", r"://[\w.%+-]{0,99}:(?=[^@\s]{0,200}\d)([\w.~!%^&*+=-]{10,200})@"),
+    ("password", r"://[\w.%+-]{0,99}+:((?=[^@:/\s]{0,200}\d)[\w.~!%^&*+=-]{10,200}+)@"),
 )
 _IN_TOKEN = bytes(chr(byte) in f"{ascii_letters}{digits}_.-" for byte in range(256))
 
@@ -53,12 +53,12 @@ _NEXT_LINE = (
     r"""{1,200}+([A-Za-z0-9][A-Za-z0-9+/=]*+)(?=(["',;+ \r]*(?:\n|\\+[nr]|-----|\Z))?)"""
 )
 _KEY_FILE = (
-    r"(?i)(?:^|/)(?:id_(?:rsa|dsa|ecdsa|ed25519)[\w-]*|[._]netrc|\.pgpass|\.git-credentials"
+    r"(?i)(?:id_(?:rsa|dsa|ecdsa|ed25519)[\w-]*|[._]netrc|\.pgpass|\.git-credentials"
     r"|\.htpasswd|[^/]*\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk))(?:\.(?:bak|old|orig)|~)?$"
 )
 _ENV_FILE = (
-    r"(?i)(?:^|/)(?:\.env(?:[._~-][^/]*)?|[^/]+\.env|\.envrc|\.flaskenv|\.dev\.vars|\.npmrc"
-    r"|\.pypirc|\.aws/credentials)$"
+    r"(?i)(?:\.env(?:[._~-][^/]*)?|[^/]+\.env|\.envrc|\.flaskenv|\.dev\.vars|\.npmrc"
+    r"|\.pypirc)$"
 )
 _TEMPLATE = r"(?i)(?:example|sample|template)[^/]*$|\.(?:dist|[cm]?[jt]s|py|md)$"
 _SETTING = r"[\s#\ufeff]*(?:export\s+)?(?:[A-Z_][A-Z0-9_]*\s*=|[A-Za-z_][\w.-]*\s*=(?!=*\s*$))\s*"
@@ -110,22 +110,29 @@ def find_secrets(text: str) -> list[Secret]:
     return found
 
 
+def is_patch(path: str) -> bool:
+    return path.endswith((".diff", ".patch", ".rej"))
+
+
 def secret_file(path: str) -> str | None:
     """`key-file` or `env-file`, if a file of this name is there to hold credentials."""
-    if re.search(_KEY_FILE, path):
+    folder, _, name = path.replace("\\", "/").rpartition("/")
+    if re.match(_KEY_FILE, name):
         return "key-file"
-    return "env-file" if re.search(_ENV_FILE, path) and not re.search(_TEMPLATE, path) else None
+    is_env = re.match(_ENV_FILE, name) or (name == "credentials" and folder.endswith(".aws"))
+    return "env-file" if is_env and not re.search(_TEMPLATE, name) else None
 
 
 def mask(text: str, path: str = "") -> str:
     """With `[masked:KIND]` for each secret. Lines stay where they are.
 
     Give `path` where the text is whole lines of that file: of a key or environment file only
-    the names of the settings are left. Otherwise the text never grows, so a page stays a page.
+    the names of the settings are left, also where the file is a patch to one. Without it the text
+    never grows, so a page stays a page.
     """
     if path and (file := secret_file(path)):
         return re.sub(r"[^\r\n]+", lambda line: _masked_line(line[0], file), text)
-    parts, at = [], 0
+    text, parts, at = _mask_patches(text, 0) if path else text, [], 0
     for start, end, kind, _ in _spans(text):
         fitting = (one for one in (f"[masked:{kind}]", "[masked:*]") if len(one) <= end - start)
         parts += [text[at:start], next(fitting, "*" * (end - start))]
@@ -138,19 +145,14 @@ def mask_diff(diff: str, path: str, parents: int = 1) -> str:
     start = found.start() if (found := re.search(r"(?m)^@@", diff)) else len(diff)
     hunks = diff[start:]
     if secret_file(path):
-        line = rf"(?m)^(@+ [^@]*@+|[-+ ]{{{parents}}})(.*)"
-        hunks = re.sub(line, lambda found: found[1] + mask(found[2], path), hunks)
+        hunks = _mask_hunks(hunks, path, parents)
     elif PRIVATE_KEY in hunks:
-        hunks = mask_key_lines(hunks)
+        hunks = KEY_LINE.sub("[masked:private-key]", mask(hunks))
+    hunks = _mask_patches(hunks, parents)
     # A removed secret must not look like the one that replaces it.
     told_apart = r"(?m)^-.*\[masked:.*"
     hunks = re.sub(told_apart, lambda old: old[0].replace("[masked:", "[masked:old-"), mask(hunks))
     return diff[:start] + hunks
-
-
-def mask_key_lines(text: str) -> str:
-    """For lines out of their context, from a file that is known to hold a private key."""
-    return KEY_LINE.sub("[masked:private-key]", mask(text))
 
 
 def mask_all(value: T) -> T:
@@ -191,6 +193,25 @@ def _mask_strings(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _mask_strings(inner) for key, inner in value.items()}
     return list(map(_mask_strings, value)) if isinstance(value, list | tuple) else value
+
+
+def _mask_hunks(hunks: str, path: str, signs: int) -> str:
+    line = rf"(?m)^([-+ ]?@+ [^@\n]*@+|[-+ ]{{{signs}}})(.*)"
+    return re.sub(line, lambda found: found[1] + mask(found[2], path), hunks)
+
+
+def _mask_patches(text: str, signs: int) -> str:
+    """In a file that is itself a diff. Each of its lines has `signs` columns before it."""
+
+    def masked(found: re.Match[str]) -> str:
+        names = (name.partition("\t")[0].strip('"\r') for name in found.group(2, 3))
+        path = next(filter(secret_file, names), None)
+        return found[1] + _mask_hunks(found[4], path, signs + 1) if path else found[0]
+
+    lead = rf"[-+ ]{{{signs}}}"
+    lines = rf"(?:{lead}(?!--- .*\n{lead}\+\+\+ )(?:[-+ @\\].*\n?|\r?\n))*+"
+    section = rf"(?m)^({lead}--- (.*)\n{lead}\+\+\+ (.*)\n)({lines})"
+    return re.sub(section, masked, text) if "+++ " in text else text
 
 
 def _masked_line(line: str, kind: str) -> str:

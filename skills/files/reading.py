@@ -60,7 +60,7 @@ def _masked(data: bytes, *names: str) -> bytes:
     """The whole file, since the lines that are asked for may begin inside a key."""
     if b"\0" in data[:8000]:
         return data
-    path = next(filter(secret_file, names), "")
+    path = next(filter(secret_file, names), names[0])
     return mask(data.decode(errors="surrogateescape"), path).encode(errors="surrogateescape")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skills.context import Context
 from skills.core.markdown import count
-from skills.core.secrets import KEY_LINE, PRIVATE_KEY, mask, mask_key_lines, secret_file
+from skills.core.secrets import KEY_LINE, PRIVATE_KEY, is_patch, mask, secret_file
 from skills.core.workers import in_thread
 from skills.errors import SkillError
 from skills.files.paths import ignored, pathspecs, require_known
@@ -20,6 +20,7 @@ MAX_OUTPUT_BYTES = 20_000_000
 _LINE_BYTES = 300
 _MOST_PATHSPECS = 200
 _GREP = ("grep", "-I", "-n", "--column", "-z", "--no-color")
+_SIGNED = re.compile(r"\d+: [-+]\w")
 _MATCH = re.compile(rb"([^\0]+)\0(\d+)\0(\d+)\0([^\n]*)\n")
 
 _Matches = dict[str, list[str]]
@@ -43,8 +44,7 @@ async def search_files(
         hidden = await in_thread(_off_limits, repo.path, [*found, *huge])
     # Even the number of hidden matches would tell a caller what those files hold.
     shown = {name: found[name] for name in sorted(found) if name not in hidden}
-    for name in await _with_private_keys(repo, commits, shown):
-        shown[name] = list(map(mask_key_lines, shown[name]))
+    await _mask_in_context(repo, commits, shown)
     notes = [
         f"Skipped: {name} (over {HUGE_BYTES >> 20} MiB)." for name in huge if name not in hidden
     ]
@@ -57,18 +57,34 @@ async def search_files(
     return "\n".join([f"{total} in {count(len(shown), 'file')} of {where}:", *notes, *lines])
 
 
-async def _with_private_keys(repo: Repo, commits: list[str], found: _Matches) -> list[str]:
-    """The files where a matching line may be from the middle of a key."""
-    alike = [name for name, lines in found.items() if KEY_LINE.search("\n".join(lines))]
+async def _mask_in_context(repo: Repo, commits: list[str], found: _Matches) -> None:
+    """A line from inside a private key, or a patch to a key file, is known only by its file."""
+    alike = [
+        name
+        for name, lines in found.items()
+        if is_patch(name) or any(KEY_LINE.search(line) or _SIGNED.match(line) for line in lines)
+    ]
     if not alike:
-        return []
-    query = ["-F", "-e", f"{PRIVATE_KEY}-----"]
+        return
+    query = ["-E", "-e", rf"{PRIVATE_KEY}( BLOCK)?-----|^\+\+\+ "]
     limits = list(map(literal, alike)) if len(alike) <= _MOST_PATHSPECS else []
     if commits:
-        keys = await _grep(repo, [*query, *commits, "--", *limits], f"{commits[0]}:")
+        holders = await _grep(repo, [*query, *commits, "--", *limits], f"{commits[0]}:")
     else:
-        keys = await _in_work_tree(repo, query, limits)
-    return [name for name in alike if name in keys]
+        holders = await _in_work_tree(repo, query, limits)
+    for name in set(alike).intersection(holders):
+        if commits:
+            data = (await repo.git("cat-file", "blob", f"{commits[0]}:{name}")).stdout
+        else:
+            data = await in_thread((repo.path / name).read_bytes)
+        found[name] = await in_thread(_masked_matches, found[name], data, name)
+
+
+def _masked_matches(matches: list[str], data: bytes, name: str) -> list[str]:
+    text = data.decode(errors="backslashreplace")
+    rows = enumerate(zip(text.split("\n"), mask(text, name).split("\n"), strict=True), 1)
+    masked = {str(n): f"{n}: {_around(new.encode(), 0)}" for n, (old, new) in rows if old != new}
+    return [masked.get(line.partition(":")[0], line) for line in matches]
 
 
 async def _huge_files(repo: Repo, commits: list[str], limits: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from skills.change.patch.lines import Lines, Reader, blocks
 from skills.change.patch.parts import FileDiff
 from skills.core.caches import cache_file, cache_path
-from skills.core.secrets import PRIVATE_KEY, mask_diff, secret_file
+from skills.core.secrets import PRIVATE_KEY, is_patch, mask_diff, secret_file
 
 
 def masked_lines(lines: Lines, files: Sequence[FileDiff], folder: Path) -> Lines:
@@ -18,7 +18,11 @@ def masked_lines(lines: Lines, files: Sequence[FileDiff], folder: Path) -> Lines
     """
     files = sorted(files, key=lambda file: file.start)
     keys = {bisect_right(files, line, key=lambda file: file.start) - 1 for line in _keys(lines)}
-    chosen = [file for index, file in enumerate(files) if index in keys or _secret_name(file)]
+    chosen = [
+        file
+        for index, file in enumerate(files)
+        if index in keys or _secret_name(file) or is_patch(file.path)
+    ]
     if not chosen:
         return lines
     status = lines.path.stat()
