@@ -206,6 +206,8 @@ def _in_code(
             own.add(name)
         elif not kind.endswith("identifier") and kind not in ("constant", "name"):
             continue
+        elif family_of(names[name].path) in ("python", "javascript") and _is_assigned(parent):
+            own.add(name)
         elif _is_bound(node, parent):
             local.add(name)
         elif _is_use(node, parent, names[name]):
@@ -222,6 +224,12 @@ def _is_use(name: Node, parent: Node, symbol: Symbol) -> bool:
             return False
     called = parent.text().startswith(f"{symbol.name}(")
     return bool(before or called or _COMPOUND.search(symbol.name))
+
+
+def _is_assigned(member: Node) -> bool:
+    """As in `self.name = 1`."""
+    outer = member.parent()
+    return bool(outer and outer.kind().startswith("assignment") and outer.field("left") == member)
 
 
 def _is_bound(name: Node, parent: Node) -> bool:

@@ -130,7 +130,8 @@ async def _examine(change: Change, known: Facts | None, programs: Programs) -> _
         if not (one["kind"] == "syntax-error" and one["path"] in account.covered)
     ]
     read = {file.path for file in files if not file.unread}
-    if trial and (rest := list(filter(is_code, read - account.covered - set(account.skipped)))):
+    altered = read & {*trial.old, *trial.new} if trial else set()
+    if rest := list(filter(is_code, altered - account.covered - set(account.skipped))):
         endings = ", ".join(sorted({"." + path.rpartition(".")[2] for path in rest}))
         account.checked.append(f"{_BY_NAME}: {count(len(rest), 'changed file')} ({endings}).")
     if read:

@@ -94,7 +94,7 @@ def _in_sql(text: str) -> Iterator[int]:
     turns = [(turn.start(), bool(turn[1])) for turn in _SQL_TURN.finditer(text)]
     for dialect in ("postgres", "mysql"):
         try:
-            tokens = Dialect.get_or_raise(dialect).tokenize(text)
+            tokens = Dialect.get_or_raise(dialect).tokenize(text.replace("\r", " "))
             break
         except TokenError:
             continue

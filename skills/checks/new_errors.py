@@ -130,13 +130,11 @@ async def _merged_errors(checker: Checker, paths: set[str], conflicted: set[str]
     for one in errors:
         if one.kind == "syntax-error":
             broken.setdefault(one.path, one)
-    unread = words(b" ".join(checker.texts[path] for path in broken if path in checker.other))
+    # A parser skips what follows a syntax error, and one side of a conflict may not parse either.
+    damaged = [*marked.values(), *(checker.texts[path] for path in broken if path in checker.other)]
+    unsure = words(b" ".join(damaged))
     rest = (one for one in errors if one.path not in broken)
-    lost = "has no member"  # after a syntax error, so is whatever the parser skipped
-    return [
-        *broken.values(),
-        *(e for e in rest if not (lost in e.message and words(e.symbol) <= unread)),
-    ]
+    return [*broken.values(), *(e for e in rest if not (e.symbol and words(e.symbol) <= unsure))]
 
 
 async def _unless_on_base(

@@ -37,6 +37,7 @@ except ImportError:
 »def send(to, «body, urgent=False»‹body, sender›): pass
 def pay(amount: «int»‹str›): pass
 """,
+        "box.py": "class Box:\n«    weight_kg: int\n»    def f(s): s.weight_kg = s.weight_kg\n",
         "big.py": "from cart import Cart\nclass Big(Cart): pass\n",
         "far.py": "from big import Big\nBig(3)  # BLOCK\n",
         "use.py": """from cart import Cart, send, pay
