@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable
+from typing import Any
 
 import httpx
 import orjson
@@ -29,9 +30,16 @@ class Pace:
     def __init__(self, _: Host) -> None:
         self.calls = 0
 
-    @property
-    def seconds(self) -> float:
-        return min(max(self.calls / 200, 0.05), 0.15)
+    async def pause(self, source: Any) -> None:
+        """Meanwhile the bytes wait in the kernel, if `source` is aiohttp's response."""
+        connection = getattr(source, "connection", None)
+        if transport := connection and connection.transport:
+            transport.pause_reading()
+        try:
+            await asyncio.sleep(min(max(self.calls / 200, 0.05), 0.15))
+        finally:
+            if transport and not transport.is_closing():
+                transport.resume_reading()
 
 
 class _Events:
@@ -78,6 +86,7 @@ class Reader:
     ) -> Reply:
         """`silence` is kept `seconds` ahead while the server shows life."""
         endless = ModelError("The model's answer did not end, so it was stopped at 64 MB.")
+        source = _aiohttp_response(response)
         response.stream = Bounded(response, MAX_STREAM_BYTES, endless)
         if response.status_code != 200:
             raise _refusal(response, await response.aread())
@@ -96,7 +105,7 @@ class Reader:
                 silence.reschedule(deadline)  # in steps, since a new timer each time is costly
             flowing = self._parts and not self._decoder.ended and len(block) < _BACKLOG_BYTES
             if self._pace and flowing:
-                await asyncio.sleep(self._pace.seconds)
+                await self._pace.pause(source)
         return self._finish(ended=self._decoder.ended)
 
     def _feed(self, events: list[bytes]) -> bool:
@@ -135,6 +144,11 @@ class Reader:
         reply.text = "".join(self._parts)
         reply.give_ids()
         return reply
+
+
+def _aiohttp_response(response: httpx.Response) -> Any:
+    """httpx has no way to stop reading a socket. Without this one, a relay only costs more."""
+    return getattr(getattr(response.stream, "_stream", None), "_aiohttp_response", None)
 
 
 def _refusal(response: httpx.Response, content: bytes) -> Refusal:

@@ -9,6 +9,9 @@ import pytest
 
 from app.llm.base import was_cut
 from app.llm.refusals import Refusal
+from app.llm.stream import Pace
+from app.runtime import Runtime
+from app.settings import load_settings
 from skills.core.model import ModelError, PromptTooLong
 from tests.support.http import Response
 from tests.support.model_server import EVENT_STREAM, delta, event, stream
@@ -87,6 +90,28 @@ async def test_a_model_may_think_for_long_behind_comments(ask, runtime):
     assert runtime.model.silence_seconds >= 600
     runtime.model.silence_seconds = 0.6
     assert (await ask(Response(200, thinking(), EVENT_STREAM))).text == "Hi"
+
+
+async def test_a_server_leaves_the_socket_unread_between_batches(repo, model, monkeypatch):
+    def slowly():
+        for n in range(30):
+            yield event(delta(content=f"{n} "))
+            time.sleep(0.01)
+        yield event("[DONE]")
+
+    async def watched(self, source):
+        pausing = asyncio.create_task(pause(self, source))
+        await asyncio.sleep(0)
+        reading.append(bool(source.connection) and source.connection.transport.is_reading())
+        await pausing
+
+    pause, reading = Pace.pause, []
+    monkeypatch.setattr(Pace, "pause", watched)
+    model.otherwise = lambda _: Response(200, slowly(), EVENT_STREAM)
+    async with Runtime(load_settings(), serving=True) as runtime:
+        for _ in range(2):
+            assert (await runtime.model.complete(HELLO)).text.split() == [*map(str, range(30))]
+    assert set(reading) == {False}
 
 
 @pytest.mark.parametrize("read", [1026, 2050, 3002, 4096, 8194])
