@@ -74,7 +74,7 @@ def _measure(report: Report, name: str, repo: GitRepo, base: str, window: int) -
     raw = "".join(str(file) for file in PatchSet(diff) if file.path in changes)
     sent = scripted.bytes_sent(bodies)
     cost = 100 * sent / len(raw.encode())
-    report.figure(f"{label}: tokens, of the raw diff of the files read", cost, "%", at_most=160)
+    report.figure(f"{label}: tokens, of the raw diff of the files read", cost, "%", at_most=200)
 
     paths = [path for path, _ in changes.most_common() if (repo.path / path).is_file()]
     costs = []

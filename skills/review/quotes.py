@@ -131,7 +131,7 @@ async def place_claims(
     shown = await in_thread(_Locator, part if claims else [])
 
     async def whole_file(path: str) -> _Locator:
-        found = await tree.text(ctx, path) if tree and path else None
+        found = await tree.text(ctx, path) if tree else None
         return await in_thread(lambda: _Locator([unchanged(*found)] if found else []))
 
     async def place(claim: Claim) -> Place | None:

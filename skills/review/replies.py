@@ -71,7 +71,10 @@ def read_claims(reply: str) -> list[Claim]:
     """Findings count under any key. A reply is clean only if it says so, and says nothing else."""
     reply = without_thinking(reply)
     values, broken = _json_values(reply)
-    found = [one for value in values for one in _contents(value, "")]
+    try:
+        found = [one for value in values for one in _contents(value, "")]
+    except RecursionError:
+        raise Unreadable([]) from None
     claims = list(dict.fromkeys(one for one in found if isinstance(one, Claim)))
     doubts = {"item"} if claims else {"item", "word"}
     says_clean = "empty" in found or (not values and _EMPTY_LIST.search(reply))

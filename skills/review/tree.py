@@ -21,6 +21,7 @@ Seen = list[tuple[str, list[Any], str]]
 """Look-ups: each with its name, its arguments and a digest of its result."""
 
 _LINES_AT_ONCE = 200
+_LONGEST_ARGUMENT = 1000
 _WHERE = "the reviewed code"
 
 
@@ -63,6 +64,8 @@ class Tree:
 
     async def text(self, ctx: Context, path: str) -> tuple[str, str] | None:
         """A file's true path and its text, if there is such a file."""
+        if not _fits_a_command(path):
+            return None
         try:
             data = await from_commit(ctx, self._repo, path, self._tree)
         except SkillError:
@@ -72,7 +75,7 @@ class Tree:
 
     async def holding(self, lines: Iterable[str]) -> Sequence[str]:
         """The files that hold all these lines."""
-        wanted = [word for line in lines if "\0" not in line for word in ("-e", line)]
+        wanted = [word for line in lines if _fits_a_command(line) for word in ("-e", line)]
         if not wanted:
             return []
         command = ("grep", "-IFlz", "--all-match", "--no-recurse-submodules", *wanted, self._tree)
@@ -103,3 +106,7 @@ class Tree:
             repo = with_scratch_objects(ctx.host, repo)
             commit = await commit_tree(repo, commit, [])
         return (await search_files(ctx, repo, query, path, commit, "")).replace(commit, _WHERE)
+
+
+def _fits_a_command(text: str) -> bool:
+    return "\0" not in text and 0 < len(text) <= _LONGEST_ARGUMENT

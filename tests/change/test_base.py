@@ -68,7 +68,8 @@ async def test_during_a_merge(diverged, repo, call):
     repo.git("merge", "main", check=False)
     repo.write({"both.py": "A = 4\n"})
     assert set(counts(await call("list_chunks"))) == {"both.py", "first.py", "last.py"}
-    assert (await call("change_map"))["merge_conflicts"] == []
+    conflicts = (await call("change_map"))["merge_conflicts"]
+    assert conflicts == [{"path": "both.py", "kind": "unresolved"}]
 
 
 @pytest.mark.parametrize("backend", ["--merge", "--apply"])

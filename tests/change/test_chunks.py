@@ -125,7 +125,7 @@ async def test_a_line_too_long_for_a_chunk_continues_visibly(change, call, unit)
     for style in FORMATS:
         texts = await chunk_texts(call, "main...topic", format=style)
         assert all(len(text.encode()) < PAGE_BYTES and "[page " not in text for text in texts)
-        lead = r"\+1,1 @@|\+2,1 @@\n" if style == "raw" else "   2 "
+        lead = r"\+1,1 @@|\+2,1 @@\n" if style == "raw" else r"\n2 "
         parts = [found[1] for t in texts if (found := re.search(rf"(?:{lead})\+(.*)", t))]
         assert "".join(parts) == line.decode(errors="backslashreplace")
         for note in ("continues in the next chunk", "began in the previous chunk"):

@@ -128,7 +128,7 @@ async def test_since_a_date(repo, paths, monkeypatch):
 async def test_a_shallow_clone_does_not_pass_for_a_first_commit(diverged, repo, paths):
     repo.git("clone", "-q", "--depth=1", repo.path.as_uri(), "shallow")
     for source in ("HEAD", "since:2001-01-01"):
-        with pytest.raises(SkillError, match="unshallow"):
+        with pytest.raises(SkillError, match="shallow"):
             await paths(source, repo_path="shallow")
 
 

@@ -56,6 +56,7 @@ async def test_a_quote_that_is_nowhere_is_shown_without_a_line(cart, model, revi
         ("till.py", "due = cart.total(-5)"),
         ("./till.py", "due = cart.total(-50)"),
         ("shop/tax.py", "due = cart.total(-5)"),
+        ("ti\0ll.py", "due = cart.total(-5)"),
         ("../../etc/till.py", "due = cart.total(-5)"),
     ],
 )

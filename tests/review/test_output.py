@@ -74,7 +74,10 @@ async def test_sarif_results(varied):
             "insertedContent": {"text": "        for index in range(count):"},
         }
     ]
-    assert "In {{0}}.\n\nThis is about removed code" in removed["message"]["text"]
+    assert (
+        "In {{0}}.\n\nVerified: The code shows it.\n\nThis is about removed"
+        in removed["message"]["text"]
+    )
 
 
 @pytest.mark.peer

@@ -61,6 +61,7 @@ def test_a_clean_reply(reply):
         '{"error": 1, "message": "overloaded"}',
         '<think>{"findings": []}',
         '[{"a":' * 5000,
+        '{"a":' * 800 + "1" + "}" * 800,
     ],
     ids=lambda reply: reply[:30],
 )
