@@ -9,7 +9,18 @@ from pathlib import Path
 
 from benchmarks.harness import Report
 
-SUITES = ("loop", "diff", "merge", "git", "changes", "review", "webhook", "doors", "load")
+SUITES = (
+    "loop",
+    "diff",
+    "merge",
+    "git",
+    "conflicts",
+    "changes",
+    "review",
+    "webhook",
+    "doors",
+    "load",
+)
 
 
 def main() -> int:

@@ -1,11 +1,13 @@
 """A skill's arguments: schema and validation, both derived from its signature."""
 
+import contextlib
 import inspect
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
+import orjson
 from annotated_types import Ge
 from pydantic import ConfigDict, Field, ValidationError, create_model
 
@@ -71,12 +73,18 @@ class Arguments:
                 raise InvalidArguments(f"{name} was given {snake!r} twice, in two spellings.")
             if isinstance(value, str) and not value.isascii() and _HALF_CHARACTER.search(value):
                 raise InvalidArguments(f"{snake} is not valid text: it has a lone surrogate.")
+            if isinstance(value, str) and value.lstrip().startswith("[") and self._is_list(snake):
+                with contextlib.suppress(ValueError):  # some hosts and models send a list as text
+                    value = orjson.loads(value)
             if value is not None and not (value == "" and fields[snake].default is None):
                 given[snake] = value
         try:
             return dict(self._model.model_validate(given))
         except ValidationError as error:
             raise InvalidArguments(f"Bad arguments for {name}. {faults_of(error)}.") from None
+
+    def _is_list(self, name: str) -> bool:
+        return bool(self.schema["properties"][name].get("type") == "array")
 
 
 def faults_of(error: ValidationError) -> str:
