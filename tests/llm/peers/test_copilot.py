@@ -1,6 +1,8 @@
 import asyncio
 import json
 import os
+import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -166,3 +168,17 @@ def test_premerge_model_saves_it(repo, model, premerge, home, monkeypatch):
     assert done.returncode == 0, done.stderr
     assert (home / "settings.env").read_text() == "PREMERGE_MODEL='copilot/large'\n"
     assert model.bodies[0]["model"] == "large"
+
+
+async def test_the_page_gets_it_and_a_stop_leaves_no_runtime(repo, model, serve):
+    assert [name for _, name in socket.if_nameindex()] == ["lo"]
+    model.will(calls(git_status={}), "Clean.")
+    server = serve()
+    assert server.chat("Anything new?").text.endswith("Clean.")
+    children = psutil.Process(server.process.pid).children(recursive=True)
+    runtimes = [child for child in children if "--headless" in child.cmdline()]
+    server.process.send_signal(signal.SIGINT)
+    server.process.wait(60)
+    assert runtimes
+    assert not any(runtime.is_running() for runtime in runtimes)
+    assert not list(Path(os.environ["TMPDIR"]).glob("premerge-copilot-*"))
