@@ -28,6 +28,7 @@ _SIGN = re.compile(
     r"|unknown object type|object \w{40}|.* unable to read \w{40})",
     re.MULTILINE | re.IGNORECASE,
 )
+_PROGRESS = re.compile(r"(?:remote: )?(?:\w+ing (?:objects|deltas):|Total \d)[^\r\n]*[\r\n]*")
 
 MAX_BYTES = 10 << 30
 """For all mirrors together. The least recently used go first."""
@@ -203,11 +204,16 @@ class _Origin:
             *(f"{kind}*" for kind in _MIRRORED),
             *(r for r in refs if not r.startswith(_MIRRORED)),
         ]
-        await repo.git(
-            "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules",
-            "--no-tags", self.url, *(f"+{ref}:{ref}" for ref in wanted),
-            env=self._env, seconds=SLOW_SECONDS,
-        )  # fmt: skip
+        try:
+            # While a server packs a long history, only its progress tells it from a dead one.
+            await repo.git(
+                "fetch", "--quiet", "--progress", "--prune", "--no-tags", "--no-write-fetch-head",
+                "--no-recurse-submodules", self.url, *(f"+{ref}:{ref}" for ref in wanted),
+                env=self._env, seconds=SLOW_SECONDS,
+            )  # fmt: skip
+        except GitError as error:
+            said = _PROGRESS.sub("", error.output.stderr).strip()
+            raise GitError(f"git could not fetch {self._name}: {said}", error.output) from None
         await repo.git("symbolic-ref", "HEAD", default)
 
 
@@ -218,7 +224,7 @@ def _environment(token: str | None, url: str) -> dict[str, str]:
         (f"http.{url}.extraHeader", ""),  # empties the list
         (f"url.{url}.insteadOf", url),  # outranks a rewrite to ssh, or to a URL with a password
         ("http.followRedirects", "false"),
-        ("http.lowSpeedLimit", "1"),  # GitHub sends a sign of life every few seconds
+        ("http.lowSpeedLimit", "1"),
         ("http.lowSpeedTime", str(REQUEST_SECONDS)),
         ("protocol.version", "2"),  # the first in which a client says which refs it wants
         ("fetch.unpackLimit", "1"),

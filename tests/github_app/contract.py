@@ -55,7 +55,7 @@ def _operation(method, template):
 @cache
 def _template(method, path):
     def pattern(template):
-        return re.sub(r"\{\w+\}", "[^/]+", template.replace("{path}", ".+"))
+        return re.sub(r"\{\w+\}", "[^/]+", re.sub(r"\{path\}|(?<=/ref/)\{ref\}", ".+", template))
 
     paths = _description()["paths"]
     fitting = [t for t in paths if method.lower() in paths[t] and re.fullmatch(pattern(t), path)]

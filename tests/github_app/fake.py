@@ -121,7 +121,7 @@ class AppGitHub(FakeGitHub):
         return comment
 
     def add_pull(self, hosted, number, head, **fields):
-        super().add_pull(hosted, number, head, reviews=[], comments=[], **fields)
+        super().add_pull(hosted, number, head, reviews=[], comments=[], merged_at=None, **fields)
 
     def add_inline(self, hosted, number, login, **fields):
         name = next(self._ids)

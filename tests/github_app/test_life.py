@@ -7,6 +7,7 @@ from threading import Event
 import pytest
 from typer.testing import CliRunner
 
+from app.doors.cli import post
 from app.doors.cli.main import command_line
 from app.doors.github_app.pull import report
 from tests.github_app.scene import AFTER, PULL, REPO, finding, is_reading, reviewer
@@ -32,6 +33,7 @@ def happens(request, scene, github, model, monkeypatch):
         return request.getfixturevalue("deliver")
     monkeypatch.setenv("GITHUB_TOKEN", github.job_token(scene.hosted))
     monkeypatch.setattr(report, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(post, "MODEL_PAUSE", 0)
 
     def run(_):
         done = CliRunner().invoke(
@@ -52,8 +54,9 @@ def raised(scene, title):
 
 @pytest.mark.timeout(600)
 def test_a_pull_requests_life(happens, scene, github, model):
-    # Opened: a review for the finding, a summary that links to it, and the check.
-    model.otherwise = reviewer(SHORT)
+    # Opened while the model is briefly down: a review, a summary that links to it, and the check.
+    down = Response(503, {"error": {"message": "Overloaded"}}, {"Retry-After": 0})
+    model.otherwise = lambda body: down if len(model.requests) < 8 else reviewer(SHORT)(body)
     happens(scene.pull("opened"))
     (comment,) = scene.inline
     assert comment["body"].endswith("```suggestion\n    return sum(prices)\n```")

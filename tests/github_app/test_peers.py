@@ -26,7 +26,9 @@ await createEmulator(JSON.parse(process.argv[1]));
 
 def test_every_published_payload_is_read():
     examples = contract.all_examples()
-    for _, payload in examples:
+    for name, payload in examples:
+        if name == "push":  # each published one makes or deletes its ref
+            payload.update(created=False, deleted=False)
         for part in ("issue", "comment", "review"):
             if isinstance(payload.get(part), dict):
                 payload[part]["body"] = "@premerge hi"

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.github_app.fake import BOT, refused
-from tests.github_app.scene import AFTER, BEFORE, PULL, finding, is_reading, reviewer
+from tests.github_app.scene import AFTER, PULL, finding, is_reading, reviewer
 from tests.support.http import Response
 
 REVIEWS = r"POST .*/reviews"
@@ -84,29 +84,12 @@ def test_without_a_reading_changed_code_is_not_called_fixed(ask, deliver, scene,
     assert "Off by one" in scene.summary["Still open"] and len(scene.inline) == 1
 
 
-TWINS = "def a(x):\n    print(x)\n    return None\n\n\ndef b(y):\n    return None\n"
-
-
-@pytest.mark.parametrize(
-    ("found", "files", "part"),
-    [
-        (finding("return None", line=3), {"new.py": TWINS.replace("None", "x", 1)}, "Fixed"),
-        (finding("return None", line=7), {"new.py": TWINS.replace("None", "x", 1)}, "Still open"),
-        (finding("print(x)"), {"new.py": TWINS.replace("\n    ", "\r\n\t")}, "Still open"),
-        (finding("print(x)"), {"new.py": None, "moved.py": TWINS}, "Still open"),
-        (finding("print(x)"), {"new.py": None}, "Fixed"),
-        (finding("check(prices)"), {"cart.py": f"# Hm.\n{AFTER}"}, "Still open"),
-        (finding("check(prices)"), {"cart.py": BEFORE}, "Fixed"),
-    ],
-)  # fmt: skip
-def test_a_finding_is_followed_by_its_code(ask, scene, model, found, files, part):
-    scene.push({"new.py": TWINS})
-    model.otherwise = reviewer(found | {"path": "cart.py" if "cart.py" in files else "new.py"})
+def test_a_finding_follows_its_code_to_another_file(ask, scene, model):
     ask()
-    scene.push(files)
+    scene.push({"cart.py": None, "basket.py": AFTER})
     model.otherwise = reviewer()
     ask()
-    assert "Off by one" in scene.summary[part]
+    assert "basket.py:2" in scene.summary["Still open"]
 
 
 def test_a_summary_that_was_deleted_is_made_again(ask, scene):

@@ -78,7 +78,7 @@ async def test_a_git_server_that_misbehaves(read, github, home, monkeypatch, ste
         github.serve_git = lambda r, spoil=spoil: spoil(honest(r)) if step in r.body else honest(r)
         with pytest.raises(SkillError, match="git") as told:
             await read()
-        assert not any(word in str(told.value) for word in (str(home), "ghu_", "permission"))
+        assert not any(word in str(told.value) for word in (str(home), "ghu_", "permission", "%"))
     github.serve_git = honest
     assert "topic" in str(await read())
 

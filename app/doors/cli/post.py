@@ -1,5 +1,6 @@
 """`premerge review --post`: what the App says on a pull request, with no server."""
 
+import asyncio
 import contextlib
 import os
 import re
@@ -26,6 +27,8 @@ from skills.review.markdown import explained
 from skills.review.results import Review
 
 FOUND, UNKNOWN = 1, 3
+MODEL_PAUSE = 15.0
+_LONGEST_PAUSE = 300
 
 _COMMANDS = {"failure": "error", "warning": "warning", "notice": "notice"}
 _LEVELS = {"high": "warning", "medium": "warning", "low": "notice"}
@@ -52,11 +55,10 @@ async def post_review(
     wish = Wish(budget, focus, even_if_read=quiet)
     async with AsyncFileLock(ctx.host.folder("posting") / digest(pull.source.lower())):
         try:
-            seen = await look(ctx, pull, wish)
+            seen, refusal = await _patiently(ctx, pull, wish)
         except Closed as closed:
             typer.echo(closed, err=True)
             return None, 0
-        refusal = await _post(seen)
     if not quiet:
         typer.echo(for_log(paragraphs(seen.text, refusal if in_actions() else "")).encode())
     tell_actions(paragraphs(seen.text, refusal), _annotations(seen))
@@ -70,6 +72,22 @@ async def _login(ctx: Context) -> str | None:
     with contextlib.suppress(GitHubError):
         return str((await ctx.github.get("/user"))["login"])
     return None
+
+
+async def _patiently(ctx: Context, pull: Conversation, wish: Wish) -> tuple[Report, str]:
+    """Once more, if the model is down or GitHub asks for a short wait."""
+    pause = MODEL_PAUSE
+    try:
+        seen = await look(ctx, pull, wish)
+        if not seen.result["coverage"]["retry"]:
+            return seen, await _post(seen)
+    except GitHubError as error:
+        if error.retry_after is None or (pause := error.retry_after) > _LONGEST_PAUSE:
+            raise
+    typer.echo(f"Trying again in {pause:.0f} s.", err=True)
+    await asyncio.sleep(pause)
+    seen = await look(ctx, pull, wish)
+    return seen, await _post(seen)
 
 
 async def _post(seen: Report) -> str:

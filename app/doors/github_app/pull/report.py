@@ -132,11 +132,11 @@ async def look(ctx: Context, pull: Conversation, wish: Wish | None) -> Report:
 
 async def _look_once(ctx: Context, pull: Conversation, wish: Wish | None) -> Report | None:
     """None if the head has moved meanwhile."""
-    change, history = await asyncio.gather(current(ctx, pull), _heard(pull))
+    change, history = await current(ctx, pull), await _heard(pull)
     head = change.source.new
     result, key = await _read(ctx, change, history, wish) if wish else (None, "")
     if result:  # that took a while
-        before, (change, history) = change, await asyncio.gather(current(ctx, pull), _heard(pull))
+        before, change, history = change, await current(ctx, pull), await _heard(pull)
         if change.source.identity != before.source.identity:
             return None
         if change.source.base_tip != before.source.base_tip:
@@ -148,11 +148,11 @@ async def _look_once(ctx: Context, pull: Conversation, wish: Wish | None) -> Rep
         history.reading = Reading(
             commit=head,
             key="" if covered["failed_lines"] else key,
-            account=summary.account_of(result, check, wish.will_retry and covered["retry"]),
+            account=summary.account_of(result, wish.will_retry and covered["retry"]),
             complete=not any(one["reason"] in _UNFINISHED for one in covered["skipped"]),
         )
     result = result or await _unread(ctx, change)
-    raised = await track(history, change, result, ctx.model, checked=check["verdict"] != "unknown")
+    raised = await track(history, change, result, check, ctx.model)
     return Report(history, head, check, result, raised) if await head_of(pull) == head else None
 
 

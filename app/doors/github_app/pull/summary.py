@@ -53,7 +53,7 @@ def marked(history: History, text: str) -> str:
     return kept + safe_text.bodies(text, safe_text.BODY_BYTES - len(kept))[0]
 
 
-def account_of(result: Review, checks: CheckResult, will_retry: bool) -> str:
+def account_of(result: Review, will_retry: bool) -> str:
     """How much the model read. It counts no findings: a summary also holds those of before."""
     covered = result["coverage"]
     read, lines = covered["reviewed_lines"], count(covered["changed_lines"], "changed line")
@@ -62,7 +62,7 @@ def account_of(result: Review, checks: CheckResult, will_retry: bool) -> str:
     if covered["failed_lines"]:
         again = "It will be tried again." if will_retry else "The next review tries again."
         lead = f"**The review failed** on {count(covered['failed_lines'], 'line')}. {lead} {again}"
-    notes = [line for line in markdown.remarks(result) if line not in checks["not_checked"]]
+    notes = [one for one in markdown.remarks(result) if not one.startswith("Not checked")]
     unread = _list("Not read:", markdown.not_read(result, code))
     return clip(paragraphs(lead, unread, " ".join(map(_sentence, notes))), _ACCOUNT_BYTES)
 

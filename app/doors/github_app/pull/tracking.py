@@ -6,6 +6,7 @@ from app.doors.github_app.pull.faults import Fault, Sides, Text, digest
 from app.doors.github_app.pull.history import History
 from app.doors.github_app.pull.matching import match
 from skills.change.change import Change
+from skills.checks.results import CheckResult
 from skills.core.model import Model
 from skills.core.paging import clip, to_text
 from skills.core.secrets import mask
@@ -21,9 +22,9 @@ _TITLE_BYTES = 200
 
 
 async def track(
-    history: History, change: Change, result: Review, model: Model | None, *, checked: bool
+    history: History, change: Change, result: Review, check: CheckResult, model: Model | None
 ) -> list[Raised]:
-    """Update `history.faults`, and return those to post. `checked`: the check ran to its end."""
+    """Update `history.faults`, and return those to post."""
     head, findings = change.source.new, result["findings"]
     faults = list(history.faults.values())
     changed = {file.path: file.old_path for file in await change.files()}
@@ -42,7 +43,7 @@ async def track(
         if finding:
             _update(fault, finding, sides, stands=fault.id in standing and fault.state == "open")
         if not stands:
-            read = fault.path not in unread if fault.rule in (MODEL, "") else checked
+            read = fault.path not in unread if fault.rule in (MODEL, "") else _checked(check, fault)
             fault.enter("fixed" if read or fault.state == "fixed" else "changed", head)
         elif fault.state == "fixed" and not fault.closed:
             fault.state, fault.since, fault.raised = "open", head, fault.raised + 1
@@ -59,6 +60,12 @@ async def track(
             history.faults[name] = fault
             raised.append((fault, finding))
     return raised
+
+
+def _checked(check: CheckResult, fault: Fault) -> bool:
+    """A finding that the check lacks is not fixed if its file, or a whole checker, was left out."""
+    gaps = " ".join(check["not_checked"])
+    return check["verdict"] != "unknown" and fault.path not in gaps and "not checked" not in gaps
 
 
 def _update(
