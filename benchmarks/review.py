@@ -36,7 +36,9 @@ def run(report: Report) -> None:
         repo = GitRepo(path).clone(mkdtemp(dir=report.scratch), "--shared")
         for base in _bases(repo):
             for window in WINDOWS:
-                _measure(report, path.name, repo, base, window)
+                with ModelServer() as model:  # another server would share no cached reply
+                    model.otherwise = _one_finding
+                    _measure(report, path.name, repo, base, window, model)
 
 
 def _bases(repo: GitRepo) -> list[str]:
@@ -54,10 +56,12 @@ def _generated(path: Path) -> Path:
     return path
 
 
-def _measure(report: Report, name: str, repo: GitRepo, base: str, window: int) -> None:
+def _measure(
+    report: Report, name: str, repo: GitRepo, base: str, window: int, model: ModelServer
+) -> None:
     diff = _diff(repo, base)
     label = f"review, {name}, {len(diff.splitlines()):,} lines, window {window:,}"
-    review = partial(_review, repo, base, window, mkdtemp(dir=report.scratch))
+    review = partial(_review, model, repo, base, window, mkdtemp(dir=report.scratch))
     started = time.perf_counter()
     result, bodies = review()
     report.figure(f"{label}: time, with an instant model", time.perf_counter() - started, "s")
@@ -66,7 +70,9 @@ def _measure(report: Report, name: str, repo: GitRepo, base: str, window: int) -
     for entry in result["coverage"]["skipped"]:
         skipped[entry["path"]] += entry["lines"]
     shown = scripted.changed_lines_shown(bodies)
-    unseen = Counter(path for path, *_ in scripted.changed_lines_of(diff) - shown)
+    masked = {row[:3] for row in shown if "[masked:" in row[3]}
+    missing = scripted.changed_lines_of(diff) - shown
+    unseen = Counter(row[0] for row in missing if row[:3] not in masked)
     lost = (unseen - skipped).total()
     report.figure(f"{label}: neither seen nor named as skipped", lost, "lines", at_most=0)
 
@@ -94,21 +100,20 @@ def _one_more_line(repo: GitRepo, path: str) -> Iterator[None]:
     repo.git("reset", "-q", "--hard", "HEAD~")
 
 
-def _review(repo: GitRepo, base: str, window: int, home: str) -> tuple[dict, list[dict]]:
-    with ModelServer() as model:
-        model.otherwise = _one_finding
-        settings = {
-            **model.env,
-            "PREMERGE_MODEL_CONTEXT": str(window),
-            "PREMERGE_HOME": home,
-            "PREMERGE_GITHUB_API_URL": model.origin,
-        }
-        command = [PREMERGE, "review", f"{base}...HEAD", "--budget", "0", "--format", "json"]
-        done = subprocess.run(
-            command, cwd=repo.path, env=os.environ | settings, capture_output=True
-        )
-        assert done.returncode == 0, done.stderr.decode()
-        return json.loads(done.stdout), model.bodies
+def _review(
+    model: ModelServer, repo: GitRepo, base: str, window: int, home: str
+) -> tuple[dict, list[dict]]:
+    model.requests.clear()
+    settings = {
+        **model.env,
+        "PREMERGE_MODEL_CONTEXT": str(window),
+        "PREMERGE_HOME": home,
+        "PREMERGE_GITHUB_API_URL": model.origin,
+    }
+    command = [PREMERGE, "review", f"{base}...HEAD", "--budget", "0", "--format", "json"]
+    done = subprocess.run(command, cwd=repo.path, env=os.environ | settings, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return json.loads(done.stdout), model.bodies
 
 
 def _one_finding(body: dict) -> str:

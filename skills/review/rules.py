@@ -1,5 +1,6 @@
 """The rules that a repository gives its agents, and the changed files that each one covers."""
 
+import io
 import json
 import posixpath
 import re
@@ -85,7 +86,7 @@ async def _texts(repo: Repo, base: str, paths: Iterable[str]) -> dict[str, str]:
 
 
 def _decoded(data: bytes) -> str:
-    return data.decode(json.detect_encoding(data), "replace").replace("\r\n", "\n").strip()
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read().strip()
 
 
 def _targeted(path: str, text: str, paths: Iterable[str]) -> Rule | None:
