@@ -287,7 +287,8 @@ def _twice(sides: Mapping[str, tuple[str, str, str]]) -> list[Finding]:
         ]
         counts = list(map(Counter, keys))
         for key, one in dict(zip(keys[0], merged, strict=True)).items():
-            if [side[key] for side in counts] == [2, 1, 1]:
+            with_its_type = counts[0][one.parent, False] > 1
+            if [side[key] for side in counts] == [2, 1, 1] and not with_its_type:
                 text = f"Both sides define `{one.qualified}`"
                 found.append(finding(path, one.line, "duplicate-definition", text, symbol=one.name))
     return found

@@ -194,6 +194,7 @@ async def _in_merged_tree(asked: Question, programs: Programs, account: _Account
         ),
         attempt("Names defined twice were not looked for", defined_twice(asked)),
     )
+    account.checked.sort()
     await attempt("Removed names were not looked for", vanished_names(asked, account.covered))
     account.findings = _once_each(one for one in found if not asked.config.excludes(one["path"]))
     await trial.renumber(account.findings)

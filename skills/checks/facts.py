@@ -230,17 +230,17 @@ def _conflict_markers(file: ChangedFile) -> list[Finding]:
     """One for each conflict, or for each stray end of one. Prose and tests may be showing one."""
     if "<<<<<<<" not in file.after and ">>>>>>>" not in file.after:
         return []
-    found, inside, lines = [], False, file.after.split("\n")
-    for number, line in file.new_lines():
-        if _MARKER.match(line):
+    fresh = {number for number, line in file.new_lines() if _MARKER.match(line)}
+    may_quote = is_test(file.path) or file.path.endswith(".md")
+    found, inside, quotes = [], False, 0
+    for number, line in enumerate(file.after.split("\n"), 1):
+        quotes += line.count("```") + line.count('"""')
+        if number in fresh:
             if line[0] == "<" or not inside:
-                quoted = sum(one.count("```") + one.count('"""') for one in lines[:number]) % 2
-                shown = is_fixture(file.path) or (
-                    quoted and (is_test(file.path) or file.path.endswith(".md"))
-                )
-                message = "A merge was committed or left before this conflict was resolved"
+                is_shown = is_fixture(file.path) or (may_quote and quotes % 2)
+                text = "A conflict was left unresolved here"
                 found.append(
-                    finding(file.path, number, "conflict-marker", message, certain=not shown)
+                    finding(file.path, number, "conflict-marker", text, certain=not is_shown)
                 )
             inside = line[0] == "<"
     return found
