@@ -36,7 +36,7 @@ class Pace:
         if transport := connection and connection.transport:
             transport.pause_reading()
         try:
-            await asyncio.sleep(min(max(self.calls / 200, 0.05), 0.15))
+            await asyncio.sleep(min(max(self.calls / 150, 0.05), 0.2))
         finally:
             if transport and not transport.is_closing():
                 transport.resume_reading()
