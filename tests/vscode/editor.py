@@ -59,7 +59,7 @@ def code_server(folder, model_url, refusing_url):
         "HOME": str(folder),
         "HTTP_PROXY": refusing_url,
         "HTTPS_PROXY": refusing_url,
-        "PREMERGE_TEST_MODEL_URL": model_url,
+        "PREMERGE_TEST_MODEL_URL": f"{model_url}/chat/completions",
     }
     _write_settings(folder)
     installs = [part for vsix in _package(folder) for part in ("--install-extension", vsix)]
