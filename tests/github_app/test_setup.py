@@ -106,6 +106,10 @@ async def test_doctor_names_what_the_app_lacks(github):
     with pytest.raises(SkillError, match="not its path"):
         await finding(health.github_app, app_private_key="app.pem")
     assert "PREMERGE_APP_ID" in (await finding(health.github_app, app_id="1")).message
+    del github.installation["permissions"]["checks"]
+    unaccepted = await finding(health.github_app)
+    assert unaccepted.state == "note" and "checks: write" in unaccepted.message
+    assert github.installation["html_url"] in unaccepted.message
     github.app["installations_count"] = 0
     assert "/installations/new" in (await finding(health.github_app)).message
     github.app["permissions"]["issues"] = "read"
