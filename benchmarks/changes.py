@@ -14,7 +14,7 @@ from ty import find_ty_bin
 from benchmarks.harness import PREMERGE, Report, median_ms
 from tests.support.repos import GitRepo
 
-USUAL_MS = 1_000
+USUAL_MS, LARGE_MS = 1_000, 3_000
 LARGE_LINES = 100_000
 PULL_REQUESTS = 15
 _IDENTITY = ("-c", "user.name=premerge", "-c", "user.email=premerge")
@@ -34,7 +34,9 @@ def run(report: Report) -> None:
         _usual(report, repo, path.name, commits[:PULL_REQUESTS])
         base, lines = _large_range(repo, commits)
         mapped = _ms(repo, PREMERGE, "call", "change_map", json.dumps({"source": f"{base}...HEAD"}))
-        report.figure(f"change_map, {lines:,} changed lines ({path.name})", mapped, "ms")
+        report.figure(
+            f"change_map, {lines:,} changed lines ({path.name})", mapped, "ms", at_most=LARGE_MS
+        )
 
 
 def _ms(repo: GitRepo, *words: str, home: str | None = None) -> float:

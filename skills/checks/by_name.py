@@ -42,7 +42,7 @@ _MOST_GREPPED = 50
 
 
 _Places = set[tuple[str, int, bool]]
-"""Each a name, its line, and whether it is being imported."""
+"""Each a name, its line, and whether it is imported or follows a dot."""
 
 
 class _Use(NamedTuple):
@@ -50,7 +50,7 @@ class _Use(NamedTuple):
     path: str
     line: int
     code: str
-    imports: bool
+    indirect: bool
 
 
 def family_of(path: str) -> str:
@@ -93,8 +93,8 @@ async def vanished_names(asked: Question, covered: set[str]) -> list[Finding]:
     added = {f.path: {line.strip() for _, line in f.new_lines()} for f in files if f.path in using}
     imports = {path: words(" ".join(filter(_IMPORT.match, new))) for path, new in added.items()}
     found, by_base = [], set(theirs)
-    for symbol, path, line, code, is_import in uses:
-        if path in covered and not (symbol.parent or is_import or path.endswith("js")):
+    for symbol, path, line, code, indirect in uses:
+        if path in covered and not (indirect or path.endswith("js")):
             continue
         if symbol in by_base:
             who, counts = "the base", code in added.get(path, ())
@@ -211,7 +211,8 @@ def _in_code(
         elif _is_bound(node, parent):
             local.add(name)
         elif _is_use(node, parent, names[name]):
-            places.add((name, line_of(node), "import" in parent.kind()))
+            indirect = bool(re.search("import|attribute|member|selector", parent.kind()))
+            places.add((name, line_of(node), indirect))
     return own, {place for place in places if place[0] not in local}
 
 

@@ -3,10 +3,14 @@
 import keyword
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from skills.checks.symbols import SymbolChange
 from skills.checks.trial import words
+
+_Lost = tuple[set[bytes], set[bytes] | None]
+"""The words of a module, and its names that went or altered. None stands for all."""
 
 _ENTRIES = ("__init__", "index")
 _OFFERS = re.compile(
@@ -22,14 +26,21 @@ _SUBCLASS = re.compile(rb"class (\w+)(\([^)\[]{,500}|(?:<.*>)?\s+extends [\w.]+)
 _ALIAS = re.compile(rb"\n(?:export const )?(\w+) = (?:\w+\.)*(\w+);?(?=\r?\n)")
 _IMPORTED_AS = re.compile(rb"[ {](\w++) as (\w+)(?=[,\r\n]| ?\})")
 _MOST_ROUNDS = 4
+_MOST_MODULES = 300
 
 
 def dependents(
     texts: Mapping[str, bytes], before: Mapping[str, bytes | None], symbols: Iterable[SymbolChange]
 ) -> set[str]:
     """`before` has the base's side of each changed file, and `texts` the whole merged tree."""
-    names = words(" ".join(name for one in symbols for name in _altered_names(one))) - _NOT_NAMES
-    lost: list[tuple[set[bytes], set[bytes] | None]] = []  # a module, and the names that it lost
+    names, offered = set[bytes](), defaultdict[str, set[bytes]](set)
+    for change in symbols:
+        one, altered = change.old or change.symbol, words(" ".join(_altered_names(change)))
+        if one.path.endswith(".py") and not one.parent:  # its users must name its module too
+            offered[one.path] |= altered - _NOT_NAMES
+        else:
+            names |= altered - _NOT_NAMES
+    lost: list[_Lost] = [(_module(path), own) for path, own in offered.items() if own]
     folders = set()
     for path, old in before.items():
         folder, new = posixpath.dirname(path), texts.get(path)
@@ -60,15 +71,19 @@ def dependents(
     for _ in range(_MOST_ROUNDS):
         size = len(names), len(lost)
         for path, own in held.items():
+            if len(lost) > _MOST_MODULES:  # checking all is quicker than choosing
+                return set(texts)
             used = names & own
-            for module, missing in list(lost):
-                if module <= own and (missing is None or not missing.isdisjoint(own)):
-                    found.add(path)
-                    if (passed := (_module(path), missing)) not in lost and _stars(
-                        texts[path], module
-                    ):
-                        lost.append(passed)
-            if used > followed.get(path, set()):
+            for module, missing in [one for one in lost if one[0] <= own]:
+                hit = own if missing is None else missing & own
+                passed = missing if _stars(texts[path], module) else set()
+                if missing and hit and not passed:
+                    passed = hit & _matched(_OFFERS, texts[path])
+                if passed != set() and (_module(path), passed) not in lost:
+                    lost.append((_module(path), passed))
+                found |= {path} if hit else set()
+                used |= hit if missing else set()
+            if used - followed.get(path, set()):
                 found.add(path)
                 followed[path] = used
                 names |= _derived(texts[path], used)

@@ -38,6 +38,11 @@ except ImportError:
 def pay(amount: «int»‹str›): pass
 """,
         "box.py": "class Box:\n«    weight_kg: int\n»    def f(s): s.weight_kg = s.weight_kg\n",
+        "deep.py": "def g(‹a›): pass\ndef h(‹a›): pass\n",
+        "api.py": "from deep import g\n",
+        "star.py": "from deep import *\n",
+        "top.py": "from api import g\ng()  # BLOCK\n",
+        "tip.py": "from star import h\nh()  # BLOCK\n",
         "big.py": "from cart import Cart\nclass Big(Cart): pass\n",
         "far.py": "from big import Big\nBig(3)  # BLOCK\n",
         "use.py": """from cart import Cart, send, pay
