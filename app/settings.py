@@ -162,8 +162,13 @@ def _from_file(file: Path) -> dict[str, Any]:
         if saved and used and _origin(saved) != _origin(used):
             stored.pop(f"{prefix}_KEY", None)  # it was saved for another server
     stored = {name: value for name, value in stored.items() if not os.environ.get(name)}
+    return {name: stored[variable] for variable, name in variables().items() if variable in stored}
+
+
+def variables() -> dict[str, str]:
+    """Every setting's variable, with the name that `Settings` takes it by."""
     names = (str(field.validation_alias or name) for name, field in Settings.model_fields.items())
-    return {name: stored[_variable(name)] for name in names if _variable(name) in stored}
+    return {_variable(name): name for name in names}
 
 
 def _origin(url: str) -> list[str]:

@@ -131,3 +131,8 @@ def test_a_project_with_our_package_names_on_the_import_path(repo, premerge, mon
     monkeypatch.setenv("PYTHONPATH", ".")
     done = premerge("call", "search_diff", '{"pattern": "want.d"}')  # a regex starts a worker
     assert json.loads(done.stdout)["total"] == 1
+
+
+def test_doctor_names_a_misspelt_setting(repo, github, premerge, monkeypatch):
+    monkeypatch.setenv("PREMERGE_REVIEW_BUDGT", "5")
+    assert "Did you mean 'PREMERGE_REVIEW_BUDGET'" in premerge("doctor").stdout

@@ -13,9 +13,9 @@ from app.doors.github_app import registration, tunnel
 from app.doors.github_app.auth import App
 from app.llm.providers import trial
 from app.runtime import Runtime
-from app.settings import SETTINGS_FILE
+from app.settings import SETTINGS_FILE, stored_settings, variables
 from skills.checks.checkers import CHECKERS
-from skills.errors import SkillError
+from skills.errors import SkillError, did_you_mean
 from skills.git.process import run_git
 from skills.git.refs import current_branch
 from skills.github.client import GitHubError
@@ -48,7 +48,12 @@ async def repository(runtime: Runtime) -> Finding:
 
 async def storage(runtime: Runtime) -> Finding:
     await runtime.store.spend("doctor", 0)
-    return Finding("ok", f"settings in {runtime.settings.home / SETTINGS_FILE}")
+    file, known = runtime.settings.home / SETTINGS_FILE, variables()
+    given = {*stored_settings(file), *(name for name in os.environ if name.startswith("PREMERGE_"))}
+    if unknown := sorted(given - known.keys()):
+        said = (f"{name} is not a setting.{did_you_mean(name, known)}" for name in unknown)
+        return Finding("note", " ".join(said))
+    return Finding("ok", f"settings in {file}")
 
 
 async def checkers(runtime: Runtime) -> Finding:

@@ -19,7 +19,7 @@ _OTHER_FORMAT = re.compile(rb"(?m)^(?:\*{15}|\d+(?:,\d+)?[acd]\d+(?:,\d+)?)\r?$"
 
 # These three search `signs`, where each byte stands for a line.
 _MAY_START_FILE = re.compile(rb"[-#*@BCFIOPScd]")
-_HUNK_SIGNS = re.compile(rb"@([-+ ]*)\\*")
+_HUNK_SIGNS = re.compile(rb"@[-+ \\]*")
 _MORE_CHANGES = re.compile(rb" *[-+]")
 
 
@@ -67,12 +67,13 @@ def _read_hunks(reader: Reader, file: FileDiff) -> None:
 
 
 def _plain_hunks_end(reader: Reader, file: FileDiff) -> int:
-    """The innermost loop of indexing: a sound hunk costs two matches and two counts."""
+    """The innermost loop of indexing: a sound hunk costs two matches and three counts."""
     signs, at, last = reader.signs, file.body, None
     while (hunk := _HUNK_SIGNS.match(signs, at)) and (header := _HUNK.match(reader.line(at))):
         _, old, _, new = last = header.groups(b"1")
-        body = hunk[1]
-        if len(body) - body.count(b"+") == int(old) and len(body) - body.count(b"-") == int(new):
+        body = hunk[0]
+        context = body.count(b" ")
+        if context + body.count(b"-") == int(old) and context + body.count(b"+") == int(new):
             at = hunk.end()
         else:
             at = _counted_end(reader, file, at + 1, int(old), int(new))
@@ -83,7 +84,7 @@ def _plain_hunks_end(reader: Reader, file: FileDiff) -> int:
 
 
 def _counted_end(reader: Reader, file: FileDiff, start: int, old: int, new: int) -> int:
-    """For a hunk that is damaged, has a note inside, or is followed by lines like its own."""
+    """For a hunk that is damaged, or is followed by lines like its own."""
     signs = reader.signs
     at = start
     while old or new or signs.startswith(b"\\", at):
