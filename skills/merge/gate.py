@@ -10,13 +10,17 @@ from skills.merge.align.likeness import ONLY_STATEMENT
 from skills.merge.align.placement import Placement
 from skills.merge.align.sides import Sides
 from skills.merge.foreign import after_marker, may_be_markup
+from skills.merge.implied import notes_in
 from skills.merge.markers import hints_at_kept_code
 from skills.merge.outcome import quoted
 from skills.merge.text.names import defines, name_of
 from skills.merge.text.tokens import one_literal_differs
 
-_FEW = 8
+_FEW_AT_THE_START = 6
+_FEW_AT_THE_END = 16
 _NEARBY = 12
+_SLIGHT = 8
+_NOTE_WORDS = 7
 _TELLING_ALONE = 3
 _LONG_CONTEXT = 4
 
@@ -57,6 +61,9 @@ class _Gate:
     def odd_lines(self, placement: Placement) -> Iterator[str]:
         """What is written or dropped as the edit says, but is likely a slip."""
         edit, original = self.edit, self.original
+        for note in (edit.texts[index] for index in notes_in(self.sides, placement)):
+            if len(note.split()) > _NOTE_WORDS:
+                yield f"{quoted(note)} is taken for a note on what goes, and is not written."
         for added, gone in placement.changes():
             for text in edit.texts[added.start : added.stop]:
                 if may_be_markup(text, original):
@@ -69,12 +76,14 @@ class _Gate:
     def unmarked_ends(self) -> Iterator[str]:
         """Nobody leaves out a few lines to save typing, so the edit may mean to delete them."""
         first, last = self.placements[0], self.placements[-1]
-        for placement, marker, lines in (
-            (first, first.part.before, range(first.start)),
-            (last, last.part.after, range(last.stop, len(self.original))),
+        for placement, marker, lines, most in (
+            (first, first.part.before, range(first.start), _FEW_AT_THE_START),
+            (last, last.part.after, range(last.stop, len(self.original)), _FEW_AT_THE_END),
         ):
-            shown = placement.stop - placement.start
-            few = min(shown, _FEW) if self.changes(placement) else _FEW * (shown > 1)
+            only_names_a_block = placement.stop - placement.start == 1 and not self.changes(
+                placement
+            )
+            few = 0 if only_names_a_block else most
             if not self.sides.snippet.has_markers:
                 few = len(self.edit)
             if marker is None and lines and (self.is_fragment or len(lines) <= few):
@@ -152,26 +161,38 @@ class _Gate:
         ] == [was]
 
     def _holds(self, placement: Placement, *, below: bool) -> bool:
-        """Whether the unchanged lines at this end can only be the ones that they are matched to."""
-        sides, part, changes = self.sides, placement.part, placement.changes()
+        """Whether the unchanged lines at this end can only be those that they are matched to."""
+        part, changes, weights = placement.part, placement.changes(), self.sides.weights
         if not changes:
             return True
         head, tail = range(part.start, changes[0][0].start), range(changes[-1][0].stop, part.stop)
-        run, other, outwards = (tail, head, 1) if below else (head, tail, -1)
-        at = self.matched[run.start]
-        twins = [
-            (twin - at) * outwards
+        run, other, outermost = (tail, head, tail[-1:]) if below else (head, tail, head[:1])
+        only_deletes = not changes[-1 if below else 0][0]
+        inside = range(placement.start - placement.stop + 1, 0)
+        twins = self._twins(run, below)
+        if any(twin in inside for twin in twins):
+            return False
+        if only_deletes and len(other) < _LONG_CONTEXT and len(run) > _LONG_CONTEXT + 2:
+            return False  # so much more context on one side is likelier to be changed code
+        if below and self._closes_definition(part.stop - 1):
+            return True
+        if len(run) == 1:
+            lopsided = only_deletes and len(other) > 1
+            return not twins and not lopsided and weights[run.start] >= _TELLING_ALONE
+        is_slight = len(run) == 2 and sum(weights[at] for at in run) <= _SLIGHT
+        could_stop_sooner = any(twin in inside for twin in self._twins(outermost, below))
+        if is_slight and could_stop_sooner and any(gone for _, gone in changes):
+            return False
+        return not any(0 < twin < _NEARBY or len(run) > _LONG_CONTEXT for twin in twins)
+
+    def _twins(self, run: range, below: bool) -> list[int]:
+        """The other places with these lines, by distance: negative is towards the change."""
+        sides, at = self.sides, self.matched[run.start]
+        return [
+            twin - at if below else at - twin
             for twin in sides.find(sides.new[run.start : run.stop], 0, len(sides.old))
             if twin != at and self.original.widths[twin] == self.original.widths[at]
         ]
-        if any(placement.start - placement.stop < twin < 0 for twin in twins):
-            return False
-        if below and self._closes_definition(part.stop - 1):
-            return True
-        lopsided = len(changes) > 1 and len(other) > 1
-        if len(run) == 1 and (twins or lopsided or sides.weights[run.start] < _TELLING_ALONE):
-            return False
-        return not any(0 < twin < _NEARBY or len(run) > _LONG_CONTEXT for twin in twins)
 
     def _closes_definition(self, index: int) -> bool:
         edit = self.edit
