@@ -37,12 +37,13 @@ _COMMENT = re.compile(r"\s*(#|//|/?\*|<!--)")
 _COMPOUND = re.compile(r"[a-z\d]_[a-zA-Z]|[a-z][A-Z]|^[A-Z_]")
 """A name that a local variable or a library is unlikely to have as well."""
 _BINDING = re.compile(r"parameter|pattern|declarator|assignment|keyword_argument|for_")
+_DOTTED = re.compile(r"attribute|member|selector")
 _RUBY_MACRO = re.compile(r"\w*attr|delegate|def_|alias|define_|scope|has_|belongs_|Struct")
 _MOST_GREPPED = 50
 
 
 _Places = set[tuple[str, int, bool]]
-"""Each a name, its line, and whether it is imported or follows a dot."""
+"""Each a name, its line, and whether it is imported or reached through its owner."""
 
 
 class _Use(NamedTuple):
@@ -211,7 +212,8 @@ def _in_code(
         elif _is_bound(node, parent):
             local.add(name)
         elif _is_use(node, parent, names[name]):
-            indirect = bool(re.search("import|attribute|member|selector", parent.kind()))
+            through = names[name].parent or words(parent.text()) & words(names[name].path)
+            indirect = "import" in parent.kind() or bool(through and _DOTTED.search(parent.kind()))
             places.add((name, line_of(node), indirect))
     return own, {place for place in places if place[0] not in local}
 
