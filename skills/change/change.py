@@ -9,7 +9,13 @@ from cachetools import LRUCache
 
 from skills.change.chunks import Diff
 from skills.change.files import ChangedFile, Patch, changed_files, texts_from_git, texts_from_hunks
-from skills.change.from_git import list_sides, read_attributes, read_patch, under_attributes
+from skills.change.from_git import (
+    list_sides,
+    read_attributes,
+    read_counts,
+    read_patch,
+    under_attributes,
+)
 from skills.change.options import Options
 from skills.change.patch.masking import masked_lines
 from skills.change.patch.saved import index_saved
@@ -38,11 +44,16 @@ class Change:
     async def files(self) -> list[ChangedFile]:
         """Every changed file, those that could not be read included."""
         patch = (await self._indexed()).patch
-        unread = [*self.source.unread, *patch.too_large]
+        unread = [*self.source.unread, *patch.left_out]
         return await unless_brief(changed_files, patch, unread, size=_index_bytes(patch))
 
+    async def counts(self) -> list[ChangedFile]:
+        """The same without their `parts`, which is quicker if nothing else is wanted."""
+        repo = self.source.repo
+        return (repo and await read_counts(self.host, repo, self.source)) or await self.files()
+
     async def unread(self) -> list[Unread]:
-        return [*self.source.unread, *(await self._indexed()).patch.too_large]
+        return [*self.source.unread, *(await self._indexed()).patch.left_out]
 
     async def diff(self) -> Diff:
         """The hunks, filtered and cut into chunks as `options` say."""

@@ -2,11 +2,10 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import partial
 from typing import NotRequired, TypedDict
 
+from skills.change.change import Change
 from skills.change.files import ChangedFile
-from skills.change.from_git import read_counts
 from skills.change.revisions import branches
 from skills.context import Context
 from skills.core.markdown import code, count, paragraphs, plain, table
@@ -62,7 +61,7 @@ class MergeDiff(Compared, _Elsewhere):
 
 
 async def merge_diff(ctx: Context, repo: Repo, pair: Comparison) -> MergeDiff:
-    counting = partial(read_counts, ctx.host, repo, branches(ctx, repo, pair))
+    counting = Change(ctx.host, branches(ctx, repo, pair)).counts
     counts = ctx.host.shared(Memo).get(repo, ("counts", pair.merge_base, pair.head), counting)
     files, latest, uncommitted = await asyncio.gather(
         counts,

@@ -33,7 +33,7 @@ class Patch:
     new: Mapping[str, TreeEntry] = field(default_factory=dict)
     generated: Mapping[str, bool] = field(default_factory=dict)
     """The paths for which the base sets or unsets `linguist-generated`."""
-    too_large: Sequence[Unread] = ()
+    left_out: Sequence[Unread] = ()
 
 
 class Excerpt(NamedTuple):

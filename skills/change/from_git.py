@@ -20,6 +20,7 @@ from skills.core.caches import cache_file, cache_path
 from skills.core.host import Host
 from skills.core.workers import in_thread
 from skills.errors import SkillError
+from skills.files.paths import stashed_and_ignored
 from skills.git.objects import HUGE_BYTES, blob_sizes, read_files
 from skills.git.process import DIFF_FLAGS, SLOW_SECONDS, TooMuchOutput, excluding, literal, nul_list
 from skills.git.repo import Repo
@@ -41,31 +42,34 @@ class _Survey:
     new: Side
     sizes: dict[str, int]
     attributes: dict[str, bytes]
+    barred: set[str]
 
     @classmethod
     async def of(cls, repo: Repo, source: Source) -> Self:
         old, new = await list_sides(repo, source)
         reading = read_attributes(repo, source.attributes or source.old, {*old, *new})
-        return cls(old, new, *await asyncio.gather(_sizes(repo, old, new), reading))
+        barred = stashed_and_ignored(repo, (source.old, source.new), {*old, *new})
+        return cls(old, new, *await asyncio.gather(_sizes(repo, old, new), reading, barred))
 
     def status(self, path: str) -> str:
         return "deleted" if path not in self.new else "modified" if path in self.old else "added"
 
-    def too_large(self) -> list[Unread]:
-        huge = (path for path, size in self.sizes.items() if size > HUGE_BYTES)
-        return [Unread(path, self.status(path), TOO_LARGE) for path in huge]
+    def left_out(self) -> list[Unread]:
+        why = {path: TOO_LARGE for path, size in self.sizes.items() if size > HUGE_BYTES}
+        why |= dict.fromkeys(sorted(self.barred), "ignored by git")
+        return [Unread(path, self.status(path), reason) for path, reason in why.items()]
 
     def shares(self, source: Source, cores: int) -> list[list[str]]:
-        huge = [file.path for file in self.too_large()]
-        in_place = (self.old.keys() & self.new.keys()).difference(huge)
+        unread = [file.path for file in self.left_out()]
+        in_place = (self.old.keys() & self.new.keys()).difference(unread)
         edited = {path: size for path, size in self.sizes.items() if path in in_place}
-        return _shares(edited, [*source.limits, *excluding(huge)], cores)
+        return _shares(edited, [*source.limits, *excluding(unread)], cores)
 
 
 async def read_patch(host: Host, repo: Repo, source: Source, context_lines: int) -> Patch:
     known = await _Survey.of(repo, source)
     key = (repo.common_dir, source.identity, source.limits, known.attributes, context_lines)
-    stored = cache_path(host.folder("diffs"), *key)
+    stored = cache_path(host.folder("diffs"), *key, known.left_out())
     with under_attributes(host, repo, known.attributes) as view:
         if not stored.exists():
             shares = known.shares(source, host.workers.size)
@@ -74,12 +78,17 @@ async def read_patch(host: Host, repo: Repo, source: Source, context_lines: int)
             in_thread(index_git_output, stored), _marked_generated(view, known.sizes)
         )
     parts.sort(key=lambda part: os.fsencode(part.path))
-    return Patch(lines, parts, known.old, known.new, generated, known.too_large())
+    return Patch(lines, parts, known.old, known.new, generated, known.left_out())
 
 
-async def read_counts(host: Host, repo: Repo, source: Source) -> list[ChangedFile]:
-    """The files of the same diff, for a caller that needs no hunks: git only counts lines."""
+async def read_counts(host: Host, repo: Repo, source: Source) -> list[ChangedFile] | None:
+    """The files of the same diff, with git only counting lines.
+
+    None where a file became a link or the like, which git counts otherwise than it shows.
+    """
     known, files = await _Survey.of(repo, source), []
+    if any(one.mode[:2] != known.old.get(path, one).mode[:2] for path, one in known.new.items()):
+        return None
     command = (*_DIFF, "--numstat", "-z", source.old, source.new)
     with under_attributes(host, repo, known.attributes) as view:
         shares = known.shares(source, host.workers.size)
@@ -93,7 +102,7 @@ async def read_counts(host: Host, repo: Repo, source: Source) -> list[ChangedFil
         sides = known.old.get(old_path), known.new.get(path)
         files.append(ChangedFile(path, old_path, status, *counts, *sides))
     files.sort(key=lambda file: os.fsencode(file.path))
-    unread = (*source.unread, *known.too_large())
+    unread = (*source.unread, *known.left_out())
     return files + [ChangedFile(path, path, status, unread=why) for path, status, why in unread]
 
 

@@ -26,10 +26,6 @@ async def diff_text(
     commits = [source.old, source.new] if committed else [source.old] if commit else []
     limits = await pathspecs(ctx, repo, path, *commits)
     files, notes = await (selected(change, limits) if path else change.files()), []
-    # A commit can hold ignored files: `git stash --all` makes one.
-    if commit and (hidden := await ignored(repo, {p for f in files for p in (f.old_path, f.path)})):
-        files = [file for file in files if hidden.isdisjoint((file.old_path, file.path))]
-        notes.append(f"Not shown, because git ignores them: {', '.join(sorted(hidden))}")
     if not files and path:
         await require_known(ctx, repo, path, *commits)
         if await ignored(repo, [inner_path(ctx, repo, path)]):

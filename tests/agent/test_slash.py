@@ -105,8 +105,10 @@ async def test_diff_shows_a_file_or_a_folder(wide, turn, text):
 
 
 async def test_diff_shows_a_large_folder_whole_and_a_skipped_file(wide, turn):
-    pages = [(await turn(f"/diff lib page {page}")).text for page in (1, 2, 3, 4)]
-    assert "Page 4 of 4." in pages[3]
+    pages = [(await turn("/diff lib")).text]
+    while following := re.search(r"Next: `(.*)`", pages[-1]):
+        pages.append((await turn(following[1])).text)
+    assert len(pages) > 1
     assert sum(page.count("\n+value = ") for page in pages) == 320 * 20
     assert "+[]" in (await turn("/diff package-lock.json")).text
     assert "same.txt has no changes" in (await turn("/diff same.txt")).failure

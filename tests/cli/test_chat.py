@@ -47,7 +47,9 @@ def chat():
     process, handle = pty.fork()
     if not process:
         termios.tcsetwinsize(0, (80, COLUMNS))
-        os.execve(PREMERGE, [PREMERGE, "chat"], {**os.environ, "TERM": "xterm"})
+        os.execve(
+            PREMERGE, [PREMERGE, "chat"], {**os.environ, "TERM": "xterm", "COLUMNS": str(COLUMNS)}
+        )
     try:
         (terminal := Terminal(handle)).shows(">", last=True)
         yield terminal

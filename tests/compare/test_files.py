@@ -94,4 +94,4 @@ async def test_premerge_home_inside_the_repository(repo, monkeypatch, ignore):
         assert "state" not in await text("git_add", all=True)
         assert repo.git("ls-files") == ".gitignore\na"
         await text("git_reset", hard=True)
-        assert '"M a"' in await text("git_undo")
+        assert '"index":["a"]' in await text("git_undo")
