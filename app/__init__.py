@@ -1,3 +1,3 @@
 """The doors into premerge, and the loop behind them."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

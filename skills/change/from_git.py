@@ -27,7 +27,7 @@ from skills.git.repo import Repo
 
 _PLAIN = ("-c", "core.fsmonitor=false", "-c", "core.sparseCheckout=false")
 _DIFF = (*_PLAIN, "diff-tree", "-r", *DIFF_FLAGS, "--ignore-submodules=none")
-_SHARE_BYTES = 1_000_000
+_SHARE_BYTES = 250_000
 """Fewer bytes of edited files are compared sooner than a process starts."""
 
 _MOST_PATHSPECS = 200
@@ -48,7 +48,9 @@ class _Survey:
     async def of(cls, repo: Repo, source: Source) -> Self:
         old, new = await list_sides(repo, source)
         reading = read_attributes(repo, source.attributes or source.old, {*old, *new})
-        barred = stashed_and_ignored(repo, (source.old, source.new), {*old, *new})
+        # A merge base is on a branch if the head is, and the walk down to it is long.
+        ends = (source.new,) if source.base_tip else (source.old, source.new)
+        barred = stashed_and_ignored(repo, ends, {*old, *new})
         return cls(old, new, *await asyncio.gather(_sizes(repo, old, new), reading, barred))
 
     def status(self, path: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from string import ascii_letters, digits
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -157,7 +157,7 @@ def mask_diff(diff: str, path: str, parents: int = 1) -> str:
 
 def mask_all(value: T) -> T:
     """The same for every string in a JSON value."""
-    if isinstance(value, str) or _spans(to_json(value).decode()):
+    if isinstance(value, str) or _holds_secret(to_json(value)):
         return cast(T, _mask_strings(value))
     return value
 
@@ -185,6 +185,12 @@ def redact(text: str, *secrets: str | None) -> str:
         if secret and len(secret) >= 6:
             text = text.replace(secret, "***")
     return mask(re.sub(_CREDENTIAL, "***", text))
+
+
+@lru_cache(maxsize=2)
+def _holds_secret(json: bytes) -> bool:
+    """Each page of a result asks this of the whole."""
+    return bool(_spans(json.decode()))
 
 
 def _mask_strings(value: Any) -> Any:

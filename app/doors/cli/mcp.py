@@ -6,7 +6,7 @@ import sys
 from collections.abc import Awaitable
 from contextlib import redirect_stdout, suppress
 from dataclasses import replace
-from importlib import import_module
+from pathlib import Path
 from typing import Annotated, Any
 
 import anyio
@@ -18,7 +18,9 @@ from app import logs
 from app.doors.cli.common import Roots, with_runtime
 from app.doors.mcp.server import create_server
 from app.runtime import Runtime
-from skills.core.workers import in_thread
+from skills.core.secrets import mask
+from skills.errors import SkillError
+from skills.git.process import run_git
 from skills.registry import Registry
 
 
@@ -79,10 +81,11 @@ async def _connections(server: Server, incoming: Any, outgoing: Any) -> None:
 
 
 async def _warm_up() -> None:
-    """While the host's model thinks, import what the first call would wait for."""
+    """While the host's model thinks, import and compile what the first call would wait for."""
     await anyio.sleep(0.02)  # the list goes out first
-    with suppress(ImportError):  # git is missing, which that call will say
-        await in_thread(import_module, "git")
+    mask("A_word_as_long_as_a_token")
+    with suppress(SkillError):  # git is missing, which that call will say
+        await run_git(Path.cwd(), ["version"])
 
 
 def _endings() -> list[int]:
