@@ -13,7 +13,11 @@ from app.agent.slash import COMMANDS
 from app.settings import Settings
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+PAGES = [
+    CHECKOUT / "README.md",
+    CHECKOUT / "CHANGELOG.md",
+    *sorted((CHECKOUT / "docs").glob("*.md")),
+]
 NEED_A_PERSON = ("serve", "chat", "setup", "mcp")
 
 
@@ -48,9 +52,12 @@ def test_every_setting_and_slash_command_is_documented():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?://|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
-    assert page.name == "README.md" or f"docs/{page.name}" in read("README.md")
+    for target, anchor in re.findall(r"\]\((?!https?://)([^)#]*)#?([^)]*)", prose):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8")) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+    assert page.parent == CHECKOUT or f"docs/{page.name}" in read("README.md")
 
 
 @pytest.mark.parametrize(

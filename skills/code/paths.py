@@ -14,6 +14,7 @@ _INSTALLED = re.compile(r"(^|/)(node_modules|site-packages|\.yarn)/")
 _FIXTURE = re.compile(
     r"(?i)(^|/)(\w*fixtures?\w*|test[_-]?data|\w*snapshots\w*"
     r"|(tests?|specs?|__tests__)/(.+/)?(data|\w*cases|inputs?|resources|samples))/"
+    r"|\.(test-d|tst)\.[cm]?tsx?$"
 )
 _WORKFLOW = re.compile(
     r"""^\.(?:github|gitea|forgejo)/(?:workflows|actions)/
@@ -53,7 +54,7 @@ def is_installed(path: str) -> bool:
 
 
 def is_fixture(path: str) -> bool:
-    """Whether it is input for tests, which may be broken on purpose."""
+    """Whether it is input for tests, or a test of types, which may be broken on purpose."""
     return bool(_FIXTURE.search(path))
 
 

@@ -80,6 +80,13 @@ print(_("c"), tags)  # noqa: F821
 print(_("d"))
 ›""",
     },
+    "python members that a fixture supplies": {
+        "t.py": "class T:\n    def a(self): self.app\n‹    def b(self): self.app.conf\n›",
+    },
+    "typescript type tests": {
+        "a.ts": "export function send(«a?: 1»‹a: 1›) {}\n",
+        "a.test-d.ts": "import { send } from './a'\n‹send() // WARN\n›",
+    },
     "python errors of the base, moved or repeated": {
         "lib.py": "def f(a): pass\n",
         "a.py": "import lib\n«lib.gone()\n»lib.f()\n‹\nlib.f( )  # BLOCK\n›",

@@ -118,7 +118,8 @@ class Python(Checker):
     def _read(
         self, path: str, line: int, rule: str, text: str, roots: tuple[str, ...]
     ) -> Error | None:
-        message, _, hints = text.partition("\n")
+        # The name of the method at hand would make each use of one member another error.
+        message, _, hints = re.sub(r"\bSelf@\w+", "Self", text).partition("\n")
         if rule == "invalid-syntax":
             return Error(path, line, "syntax-error", message, "block", "block")
         names = re.findall(r"`([^`]+)`", message) or [""]
