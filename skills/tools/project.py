@@ -59,7 +59,7 @@ async def _offer(ctx: Context, command: str | None, repo_path: str | None) -> _O
         base, commit = "the base branch", None
     config = await read_config(repo, commit) if commit else NO_CONFIG
     top, table = repo.require_work_tree(), f"[checks] in {CONFIG_FILE} on {base}"
-    commands = list(config.checks.values()) or conventional(top)
+    commands = list(filter(None, config.checks.values())) or conventional(top)
     source = table if config.checks else f"the project's files, as there is no {table}"
     if command is not None and command not in commands:
         choices = ", ".join(map(code, commands)) or "none"

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.anyio
 SECRET = "hidden-words"
 PLACES = ("path", "filename", "file_path", "source", "repo_path", "remote")
 PLAIN = {"pattern": "hidden", "query": "hidden", "owner": "acme", "repo": "other"}
+ISSUE = {"owner": "acme", "repo": "other", "issue_number": 1, "pull_number": 1}
 
 
 def attempts(registry, targets, **fixed):
@@ -85,7 +86,8 @@ async def test_others_reach_neither_this_machine_nor_another_repository(
     ctx = getattr(runtime, caller)(token, "acme/app")
     registry = runtime.registry if caller == "remote" else runtime.registry.reading
     targets = ["acme/other", "acme/other#1", "../other", "../../../other/a.txt", "~", "HEAD:../x"]
-    learnt, offered = await steer(ctx, registry, attempts(runtime.registry, targets))
+    wanted = [*attempts(runtime.registry, targets), *attempts(runtime.registry, [], **ISSUE)]
+    learnt, offered = await steer(ctx, registry, wanted)
     private = (SECRET, token, str(home.parent))
     assert not [attempt for attempt in learnt if any(word in attempt[-1] for word in private)]
     on_github = {"create_github_issue", "comment_on_issue"} if caller == "remote" else set()

@@ -1,5 +1,8 @@
 """Using VS Code's chat view as a person would."""
 
+import contextlib
+
+import psutil
 from playwright.sync_api import expect
 
 
@@ -72,7 +75,11 @@ class Window:
 
     def own_servers(self):
         """The `premerge serve` processes that the extension started."""
-        return [p for p in self._code_server.children(recursive=True) if "serve" in p.cmdline()]
+        found = []
+        for child in self._code_server.children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):  # it has just ended
+                found += [child] if "serve" in child.cmdline() else []
+        return found
 
     def lent_ports(self):
         (server,) = self.own_servers()

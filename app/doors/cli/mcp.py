@@ -1,6 +1,7 @@
 """`premerge mcp`: MCP on standard input and output, where one client has the process to itself."""
 
 import asyncio
+import gc
 import signal
 import sys
 from collections.abc import Awaitable
@@ -48,6 +49,8 @@ async def _serve(runtime: Runtime) -> None:
     logs.configure(level, settings.secrets)  # hosts show every line of stderr as a warning
     with redirect_stdout(sys.stderr):  # a plugin may print as it loads
         server = create_server(runtime.registry, replace(runtime.owner(), session={}))
+    mask("A_word_as_long_as_a_token")  # compiles what every call needs
+    gc.freeze()  # collections then skip the libraries' many objects
     async with stdio_server() as (incoming, outgoing):
         with redirect_stdout(sys.stderr):  # buffered, it would reach the client at exit
             caught = await _until_signal(_connections(server, incoming, outgoing))
@@ -64,7 +67,7 @@ async def _connections(server: Server, incoming: Any, outgoing: Any) -> None:
     Copilot falls back to one when we have been slow to answer its opening `server/discover`. By
     then the SDK has settled on the newer protocol, and would refuse it for good.
     """
-    options, sending = server.create_initialization_options(), None
+    options, sending, called = server.create_initialization_options(), None, anyio.Event()
     async with outgoing, anyio.create_task_group() as tasks:
         async for item in incoming:
             method = getattr(getattr(item, "message", None), "method", None)
@@ -75,15 +78,18 @@ async def _connections(server: Server, incoming: Any, outgoing: Any) -> None:
                 tasks.start_soon(server.run, receiving, outgoing.clone(), options)
             await sending.send(item)
             if method == "tools/list":
-                tasks.start_soon(_warm_up)
+                tasks.start_soon(_warm_up, called)
+            elif method == "tools/call":
+                called.set()
         if sending:
             sending.close()
 
 
-async def _warm_up() -> None:
-    """While the host's model thinks, import and compile what the first call would wait for."""
-    await anyio.sleep(0.02)  # the list goes out first
-    mask("A_word_as_long_as_a_token")
+async def _warm_up(called: anyio.Event) -> None:
+    """While the host's model thinks, import what the first call would wait for."""
+    await anyio.sleep(0.1)
+    if called.is_set():  # it would only slow that call down
+        return
     with suppress(SkillError):  # git is missing, which that call will say
         await run_git(Path.cwd(), ["version"])
 
