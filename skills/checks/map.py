@@ -157,12 +157,12 @@ def is_api(symbol: ChangedSymbol) -> bool:
 def for_reading(result: ChangeMap) -> ChangeMap:
     """With only the first API changes that a caller would notice."""
     whole = {(one["change"], one["path"], one["name"]) for one in result["symbols"]}
-    notable = [
+    notable = (
         one
         for one in filter(is_api, result["symbols"])
         if not _only_annotated(one)
         if (one["change"], one["path"], one["name"].rpartition(".")[0]) not in whole
-    ]
+    )
     lines = result["totals"]["added"] + result["totals"]["deleted"]
     shown = fitting(notable, _SYMBOL_BYTES + min(lines, _SYMBOL_BYTES))
     if rest := len(result["symbols"]) - len(shown):

@@ -7,6 +7,7 @@ from skills.change.grammar import open_change
 from skills.checks.markdown import render, render_check
 from skills.checks.results import ChangeMap, CheckResult
 from skills.context import Context
+from skills.core.workers import in_thread
 from skills.registry import skill
 
 _SECTIONS = {
@@ -42,7 +43,7 @@ async def change_map(
 
     result = await map_change(await open_change(ctx, source, repo_path))
     if only is None:
-        return for_reading(result)
+        return await in_thread(for_reading, result)
     if only == "api":
         result["symbols"] = list(filter(is_api, result["symbols"]))
     kept = ("compared", "totals", "not_checked", *_SECTIONS[only])
