@@ -83,6 +83,19 @@ print(_("d"))
     "python members that a fixture supplies": {
         "t.py": "class T:\n    def a(self): self.app\n‹    def b(self): self.app.conf\n›",
     },
+    "python code that may well be right": {
+        "shim.py": "import os, sys\nsys.modules['shim.os'] = os\n",
+        "b.py": "‹from shim.os import sep  # WARN\n›",
+        "a.py": """import attr
+def f(a): pass
+@attr.s
+class Point:
+    x = attr.ib()
+‹Point(1)  # WARN
+f(1, 2)  # type: ignore[call-arg]
+f(1, 2)  # BLOCK
+›""",
+    },
     "typescript type tests": {
         "a.ts": "export function send(«a?: 1»‹a: 1›) {}\n",
         "a.test-d.ts": "import { send } from './a'\n‹send() // WARN\n›",

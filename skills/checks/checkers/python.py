@@ -42,6 +42,8 @@ _WAIVED = re.compile(
     r"# *(noqa(?!:)|noqa:.*F821|type: *ignore.*(-defined|union-attr|import)|pyright: *ignore"
     r"|pylint: *disable.*(undefined-var|no-name-in|no-member))"
 )
+_MAKES_MODULES = re.compile(rb"sys\.modules\[.*\] =")
+_WAIVED_CALL = re.compile(r"# *(type: *ignore.*(call-|arg-type)|pyright: *ignore)")
 
 
 class Python(Checker):
@@ -126,12 +128,17 @@ class Python(Checker):
         error = Error(path, line, "stale-reference", message, "block", "block", names[-1])
         if rule in _TYPES:
             error = error._replace(kind="type-error", new="", old="warn", symbol=names[0])
+        elif "`object.__init__`" in message:  # a decorator that is not installed may write one
+            error = error._replace(new="warn", old="warn")
         elif rule == "unresolved-reference":
             if self._layout.is_open(path, roots):
                 return None
             error = error._replace(needs="name")
         elif rule == "import-not-found":
             level = self._layout.ownership(names[0], path, roots)
+            tops = self._layout.files(names[0].partition(".")[0], path, roots)
+            if level and any(_MAKES_MODULES.search(self.texts.get(top, b"")) for top in tops):
+                level = "warn"
             places = tuple(self._layout.places(names[0], path, roots))
             error = error._replace(new=level, old=level, modules=places, needs="name")
         elif message.startswith("Module `"):
@@ -159,7 +166,7 @@ class Python(Checker):
         """The code reckons with this very failure."""
         text, expected = decode(self.texts[path]), _EXPECTED.get(rule, "")
         code = "".join(text.split("\n")[line - 1 : line])
-        if rule in _NAMES and _WAIVED.search(code):
+        if (_WAIVED if rule in _NAMES else _WAIVED_CALL).search(code):
             return True
         guards = _guards(text) if re.search(expected, text) else []
         return any(line in lines and re.search(expected, guard) for lines, guard in guards)
