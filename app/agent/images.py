@@ -5,9 +5,11 @@ A client loads an image unasked, which would hand its host whatever a model put 
 
 import re
 import secrets
+from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
 _IMAGE = re.compile(r"!\[|<(?=im[ag]|picture|source|video|audio|svg|iframe|embed|object)", re.I)
@@ -22,7 +24,7 @@ def without_images(text: str, before: str = "") -> str:
     mark = f"x{secrets.token_hex(8)}"
     marked = _IMAGE.sub(lambda found: f"{found[0]}{mark}{found.start()}x", text)
     code = []
-    for block in _parse(before + marked):
+    for block in _parser().parse(before + marked):
         if block.type in ("fence", "code_block"):
             code.append(block.content)
         elif "|" not in block.content:  # the next line may make a table of it, and cut a span
@@ -50,9 +52,8 @@ class ImageFilter:
         """What was held. An open code block is closed, so that what follows starts afresh."""
         text, self._held = self._pass(self._held), ""
         whole, self._passed = "".join(self._passed), []
-        if "```" in whole or "~~~" in whole:
-            last = _parse(f"{whole}\n\nend")[-1]
-            text += f"\n{last.markup}\n" if last.type == "fence" else ""
+        if ("```" in whole or "~~~" in whole) and (fence := open_fence(whole)):
+            text += f"\n{fence.markup}\n"
         return text
 
     def _pass(self, text: str) -> str:
@@ -62,7 +63,14 @@ class ImageFilter:
         return text
 
 
-def _parse(text: str) -> "list[Token]":
+def open_fence(text: str) -> "Token | None":
+    """The code block that would swallow whatever came after this text."""
+    last = _parser().parse(f"{text}\n\nend")[-1]
+    return last if last.type == "fence" else None
+
+
+@cache
+def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark").enable("table").parse(text)
+    return MarkdownIt("commonmark").enable("table")

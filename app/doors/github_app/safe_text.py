@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from app.agent.images import open_fence
 from skills.core.paging import to_text
 from skills.core.secrets import mask, masks_in
 
@@ -129,9 +130,3 @@ def blocks(text: str) -> list[Token]:
 def inline_tokens(tokens: list[Token]) -> Iterator[Token]:
     for token in tokens:
         yield from token.children or ()
-
-
-def open_fence(text: str) -> Token | None:
-    """The code block that would swallow whatever came after this text."""
-    last = blocks(f"{text}\n\nend")[-1]
-    return last if last.type == "fence" else None
